@@ -5,8 +5,16 @@
 //! reachable only so that the binary, the tests and the benchmarks can share it, and may change in
 //! any release.
 
-pub mod client;
-pub mod wire;
+#[doc(inline)]
+pub use zonemesh_client as client;
+
+/// What goes over a connection to the peering port: frames, and the JSON packets in them.
+pub mod wire {
+    #[doc(hidden)]
+    pub use zonemesh_proto::wire::*;
+    #[doc(inline)]
+    pub use zonemesh_proto::wire::{FrameCodec, FrameError};
+}
 
 mod daemon;
 
@@ -15,10 +23,9 @@ pub mod cli;
 #[doc(hidden)]
 pub mod config;
 #[doc(hidden)]
-pub mod game;
-#[doc(hidden)]
 pub mod host;
+
 #[doc(hidden)]
-pub mod mesh;
+pub use zonemesh_core as mesh;
 #[doc(hidden)]
-pub mod model;
+pub use zonemesh_proto::{game, model};

@@ -1,7 +1,7 @@
 //! The product as its users meet it: real processes, linked by real SSH. One module a topic.
 
 #[allow(dead_code)]
-#[path = "../sim/memory_vault.rs"]
+#[path = "../../crates/sim/src/memory_vault.rs"]
 mod memory_vault;
 #[path = "../support/mod.rs"]
 mod support;

@@ -130,7 +130,7 @@ impl Zone {
         if cfg!(debug_assertions)
             && let Err(fault) = super::schema::check_packet(&packet)
         {
-            panic!("src/wire/schema.rs does not describe {text:.500}: {fault}");
+            panic!("wire/schema.rs does not describe {text:.500}: {fault}");
         }
         Ok(packet)
     }

@@ -1,7 +1,7 @@
 //! What must hold for any bytes at all. The property tests and the targets in `fuzz/` both call
 //! these four functions, which panic if it does not.
 
-#[path = "../../sim/memory_vault.rs"]
+#[path = "../../../crates/sim/src/memory_vault.rs"]
 pub mod memory_vault;
 pub mod pair;
 pub mod script;

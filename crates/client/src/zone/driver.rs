@@ -1,0 +1,94 @@
+//! The task that carries a zone's books over as many connections as it takes.
+
+use std::collections::HashMap;
+use std::future::pending;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use tokio::sync::Notify;
+use tokio::time::{Interval, MissedTickBehavior, interval, sleep};
+
+use super::book::{Book, Retry};
+use super::locked;
+use super::options::Dial;
+use crate::{Connection, Error, Inbox, Incoming, Lost, Refusal, Request, connect};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(25);
+const LONGEST_PAUSE: Duration = Duration::from_millis(500);
+
+#[derive(Debug)]
+pub(super) struct Shared {
+    pub book: Mutex<Book>,
+    /// The book has something to send.
+    pub queued: Notify,
+}
+
+pub(super) async fn run(shared: Arc<Shared>, dial: Dial, mut link: (Connection, Inbox)) {
+    let fault = loop {
+        match converse(&shared, link, dial.heartbeat).await {
+            Lost::Dropped(refusal) if is_final(&refusal) => break refusal,
+            cause => locked(&shared.book).disconnected(cause),
+        }
+        match reconnect(&dial).await {
+            Ok(next) => link = next,
+            Err(refusal) => break Arc::new(refusal),
+        }
+        locked(&shared.book).resume();
+    };
+    locked(&shared.book).close(Some(Lost::Dropped(fault)));
+}
+
+fn is_final(refusal: &Refusal) -> bool {
+    matches!(refusal.code.as_str(), "bad-credentials" | "replaced")
+}
+
+async fn reconnect(dial: &Dial) -> Result<(Connection, Inbox), Refusal> {
+    let mut pause = FIRST_PAUSE;
+    loop {
+        sleep(pause.mul_f64(0.5 + fastrand::f64() / 2.0)).await;
+        match connect(dial.address, &dial.sign_in).await {
+            Ok(link) => return Ok(link),
+            Err(Error::Refused(refusal)) if is_final(&refusal) => return Err(refusal),
+            Err(_) => pause = LONGEST_PAUSE.min(2 * pause),
+        }
+    }
+}
+
+/// Serves one connection, and gives the cause of its end.
+async fn converse(shared: &Shared, link: (Connection, Inbox), heartbeat: Option<Duration>) -> Lost {
+    let (connection, mut inbox) = link;
+    let mut pings = heartbeat.map(|heartbeat| interval(heartbeat / 3));
+    pings.iter_mut().for_each(|pings| pings.set_missed_tick_behavior(MissedTickBehavior::Delay));
+    let mut serials = HashMap::new();
+    let next_unsent = || locked(&shared.book).next_unsent();
+    loop {
+        while let Some((serial, order)) = next_unsent() {
+            let (request, op) = (Request::new(&order.command, &order.body), serial.to_string());
+            let request = if order.retry == Retry::WithOp { request.op(&op) } else { request };
+            // If the connection has ended, the inbox says so after its last replies.
+            if let Ok(id) = connection.post(request).await {
+                serials.insert(id, serial);
+            }
+        }
+        tokio::select! {
+            incoming = inbox.next() => match incoming {
+                Ok(Incoming::Event(event)) => locked(&shared.book).hear(event),
+                Ok(Incoming::Reply(id, reply)) => {
+                    if let Some(serial) = serials.remove(&id) {
+                        locked(&shared.book).settle(serial, reply.into_result().map_err(Error::from));
+                    }
+                }
+                Err(cause) => return cause,
+            },
+            () = shared.queued.notified() => {}
+            () = tick(&mut pings) => locked(&shared.book).ping(),
+        }
+    }
+}
+
+async fn tick(pings: &mut Option<Interval>) {
+    match pings {
+        Some(pings) => _ = pings.tick().await,
+        None => pending().await,
+    }
+}

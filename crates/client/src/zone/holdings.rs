@@ -1,0 +1,259 @@
+//! Whom this zone holds, kept true from the requests, replies and events that pass.
+//!
+//! A player leaves in one of two ways: their own handoff or logout succeeds, or they are `Lost`.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+use super::player::{Entry, Held};
+use super::{LossReason, Status, locked};
+use crate::model::{Json, PlayerId, WorldName};
+use crate::{Code, Error, Packet};
+
+/// What the holdings need done.
+#[derive(Debug)]
+pub(super) enum Chore {
+    Lost(Arc<Held>, LossReason),
+    /// A logout that nobody awaits.
+    Release(Entry),
+}
+
+#[derive(Debug)]
+struct Holding {
+    held: Arc<Held>,
+    /// The undecided requests that would take the player from this zone, and the logouts among them.
+    departures: usize,
+    logouts: usize,
+    /// The node does not hold them. An undecided departure may yet tell why.
+    missing: bool,
+    /// The last course that the node took. It keeps none across a restart.
+    course: Option<(String, Json)>,
+    /// How many requests with mail have named them, and how many had when their last save was asked.
+    mailings: u64,
+    mailings_saved: u64,
+}
+
+impl Holding {
+    /// For a logout of the library's own. The last save stands if the state could double a letter.
+    fn farewell(&self) -> Entry {
+        let Held { id, epoch, .. } = &*self.held;
+        let is_in_doubt = self.mailings > self.mailings_saved;
+        if is_in_doubt { Entry::bare(id.clone(), Some(*epoch)) } else { self.held.entry() }
+    }
+}
+
+/// The players of a request, with their epochs and mailings when it was made.
+#[derive(Debug, Default)]
+pub(super) struct Named(Vec<(PlayerId, u64, u64)>);
+
+#[derive(Debug, Default)]
+pub(super) struct Holdings {
+    pub chores: VecDeque<Chore>,
+    players: BTreeMap<PlayerId, Holding>,
+    /// Those whom only the node lists. A repeated grant may explain them.
+    strangers: BTreeMap<PlayerId, Option<u64>>,
+    grants: usize,
+}
+
+fn grants(command: &str) -> bool {
+    matches!(command, "login" | "claim")
+}
+
+fn departs(command: &str) -> bool {
+    matches!(command, "handoff" | "handoff-party" | "logout")
+}
+
+/// The entries in `players`, or the one that a packet is itself. A malformed one names nobody.
+fn entries(json: &str) -> Vec<Entry> {
+    #[derive(Deserialize)]
+    struct Party {
+        players: Vec<Entry>,
+    }
+    let party = serde_json::from_str(json).map(|Party { players }| players);
+    party.or_else(|_| serde_json::from_str(json).map(|entry| vec![entry])).unwrap_or_default()
+}
+
+impl Holdings {
+    pub fn get(&self, player: &PlayerId) -> Option<&Arc<Held>> {
+        self.players.get(player).map(|holding| &holding.held)
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Arc<Held>> {
+        self.players.values().map(|holding| &holding.held)
+    }
+
+    pub fn courses(&self) -> impl Iterator<Item = (String, Json)> {
+        self.players.values().filter_map(|holding| holding.course.clone())
+    }
+
+    pub fn farewells(&self) -> Vec<Entry> {
+        self.players.values().map(Holding::farewell).collect()
+    }
+
+    fn at(&mut self, player: &PlayerId, epoch: Option<u64>) -> Option<&mut Holding> {
+        let holding = self.players.get_mut(player)?;
+        epoch.is_none_or(|epoch| epoch == holding.held.epoch).then_some(holding)
+    }
+
+    /// Notes a request that has been queued.
+    pub fn asked(&mut self, command: &str, body: &Json) -> Named {
+        let mut named = Named::default();
+        if grants(command) {
+            self.grants += 1;
+            return named;
+        }
+        for entry in entries(body.as_str()) {
+            let has_mail = entry.has_mail();
+            let Entry { player, epoch, state, .. } = entry;
+            let Some(holding) = self.at(&player, epoch) else { continue };
+            if state.is_some() && (departs(command) || command == "save") {
+                // Or an eviction would write an older state over this one.
+                *locked(&holding.held.state) = state;
+            }
+            holding.mailings += u64::from(has_mail);
+            if departs(command) {
+                holding.departures += 1;
+                holding.logouts += usize::from(command == "logout");
+                holding.held.status.send_replace(Status::Frozen);
+            }
+            named.0.push((player, holding.held.epoch, holding.mailings));
+        }
+        named
+    }
+
+    /// Notes the outcome of a request, and gives the player whom it grants.
+    pub fn answered(
+        &mut self,
+        (command, body): (&str, &Json),
+        named: Named,
+        outcome: &Result<Packet, Error>,
+    ) -> Option<Arc<Held>> {
+        if grants(command) {
+            return self.granted(outcome.as_ref().ok());
+        }
+        let not_ours = match outcome {
+            Err(error @ Error::Refused(refusal)) if error.code() == Some(Code::NotYours) => {
+                refusal.fields.get("players").and_then(|players| players.as_array())
+            }
+            _ => None,
+        };
+        for (player, epoch, mailings) in named.0 {
+            let Some(holding) = self.at(&player, Some(epoch)) else { continue };
+            holding.departures -= usize::from(departs(command));
+            holding.logouts -= usize::from(command == "logout");
+            if outcome.is_err() {
+                let missing =
+                    not_ours.is_some_and(|ids| ids.iter().any(|id| id == player.as_str()));
+                self.review(&player, missing);
+            } else if departs(command) {
+                self.forget(&player);
+            } else if matches!(command, "wtl" | "d" | "d3") {
+                holding.course = Some((command.into(), body.clone()));
+            } else if command == "save" {
+                holding.mailings_saved = mailings;
+            }
+        }
+        None
+    }
+
+    /// Brings a world's players in step with the reply to `world-register`, or with none.
+    pub fn reconcile(&mut self, world: &WorldName, reply: Option<&Packet>) {
+        let listed = reply.into_iter().flat_map(|reply| entries(reply.as_str()));
+        let mut epochs: BTreeMap<_, _> = listed.map(|entry| (entry.player, entry.epoch)).collect();
+        for held in self.in_world(world) {
+            if epochs.get(&held.id) == Some(&Some(held.epoch)) {
+                epochs.remove(&held.id);
+            } else {
+                self.review(&held.id, true);
+            }
+        }
+        self.strangers.extend(epochs);
+        self.release_strangers();
+    }
+
+    pub fn evict(&mut self, event: &Packet) -> serde_json::Result<()> {
+        #[derive(Deserialize)]
+        struct Evict {
+            player: PlayerId,
+            epoch: u64,
+            reason: String,
+            deadline: Option<u64>,
+        }
+        let Evict { player, epoch, reason, deadline } = event.parse()?;
+        if let Some(holding) = self.at(&player, Some(epoch)) {
+            let farewell = (deadline.is_some() && holding.logouts == 0).then(|| holding.farewell());
+            self.chores.extend(farewell.map(Chore::Release));
+            let kicked = reason == "kicked";
+            self.lose(&player, if kicked { LossReason::Kicked } else { LossReason::Superseded });
+        }
+        Ok(())
+    }
+
+    pub fn unregistered(&mut self, world: &WorldName) {
+        self.in_world(world).iter().for_each(|held| self.lose(&held.id, LossReason::Unregistered));
+    }
+
+    pub fn closed(&mut self) {
+        for player in Vec::from_iter(self.players.keys().cloned()) {
+            self.lose(&player, LossReason::Missing);
+        }
+    }
+
+    fn in_world(&self, world: &WorldName) -> Vec<Arc<Held>> {
+        self.all().filter(|held| held.world == *world).cloned().collect()
+    }
+
+    fn granted(&mut self, reply: Option<&Packet>) -> Option<Arc<Held>> {
+        self.grants -= 1;
+        let granted = reply.and_then(|reply| Held::granted_by(reply.clone()).ok()).map(Arc::new);
+        if let Some(held) = granted.clone() {
+            self.lose(&held.id, LossReason::Superseded);
+            if self.strangers.get(&held.id) == Some(&Some(held.epoch)) {
+                self.strangers.remove(&held.id);
+            }
+            let holding = Holding {
+                held,
+                departures: 0,
+                logouts: 0,
+                missing: false,
+                course: None,
+                mailings: 0,
+                mailings_saved: 0,
+            };
+            self.players.insert(holding.held.id.clone(), holding);
+        }
+        self.release_strangers();
+        granted
+    }
+
+    fn release_strangers(&mut self) {
+        while self.grants == 0
+            && let Some((player, epoch)) = self.strangers.pop_first()
+        {
+            self.chores.push_back(Chore::Release(Entry::bare(player, epoch)));
+        }
+    }
+
+    fn review(&mut self, player: &PlayerId, missing: bool) {
+        let Some(holding) = self.players.get_mut(player) else { return };
+        holding.missing |= missing;
+        match (holding.departures, holding.missing) {
+            (0, true) => self.lose(player, LossReason::Missing),
+            (0, false) => _ = holding.held.status.send_replace(Status::Held),
+            _ => {}
+        }
+    }
+
+    fn lose(&mut self, player: &PlayerId, reason: LossReason) {
+        let lost = self.forget(player).map(|held| Chore::Lost(held, reason));
+        self.chores.extend(lost);
+    }
+
+    fn forget(&mut self, player: &PlayerId) -> Option<Arc<Held>> {
+        let Holding { held, .. } = self.players.remove(player)?;
+        held.status.send_replace(Status::Gone);
+        Some(held)
+    }
+}

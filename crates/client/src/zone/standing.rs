@@ -1,0 +1,88 @@
+//! What a new connection must be told again: the worlds with their settings, and the channels.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::Packet;
+use crate::model::{ChannelName, Json, WorldName};
+use crate::wire::packet::to_body;
+
+/// In `world-update`, a `null` for any other setting leaves it as it is.
+const RESET_BY_NULL: [&str; 4] = ["allow", "capacity", "link", "meta"];
+
+#[derive(Debug, Default)]
+pub(super) struct Standing {
+    pub worlds: BTreeMap<WorldName, BTreeMap<String, Json>>,
+    /// How far each has been read.
+    channels: BTreeMap<ChannelName, u64>,
+}
+
+/// The world that a request is about.
+pub(super) fn world_in(body: &Json) -> serde_json::Result<WorldName> {
+    #[derive(Deserialize)]
+    struct About {
+        world: WorldName,
+    }
+    serde_json::from_str(body.as_str()).map(|About { world }| world)
+}
+
+#[derive(Deserialize)]
+struct On {
+    channel: ChannelName,
+}
+
+#[derive(Deserialize)]
+struct At {
+    seq: u64,
+}
+
+impl Standing {
+    pub fn succeeded(
+        &mut self,
+        command: &str,
+        body: &Json,
+        reply: &Packet,
+    ) -> serde_json::Result<()> {
+        let settings = || serde_json::from_str::<BTreeMap<String, Json>>(body.as_str());
+        let channel = || serde_json::from_str(body.as_str()).map(|On { channel }| channel);
+        match command {
+            "world-register" => _ = self.worlds.insert(world_in(body)?, settings()?),
+            "world-update" => {
+                let mut changes = settings()?;
+                changes.retain(|name, value| {
+                    value.as_str() != "null" || RESET_BY_NULL.contains(&name.as_str())
+                });
+                self.worlds.entry(world_in(body)?).or_default().extend(changes);
+            }
+            "world-unregister" => _ = self.worlds.remove(&world_in(body)?),
+            "subscribe" => _ = self.channels.insert(channel()?, reply.parse::<At>()?.seq),
+            "unsubscribe" => _ = self.channels.remove(&channel()?),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    pub fn heard(&mut self, event: &Packet) {
+        #[derive(Deserialize)]
+        struct Stamp {
+            channel: Option<ChannelName>,
+            seq: Option<u64>,
+        }
+        if let Ok(Stamp { channel: Some(channel), seq: Some(seq) }) = event.parse()
+            && let Some(after) = self.channels.get_mut(&channel)
+        {
+            *after = seq;
+        }
+    }
+
+    pub fn registrations(&self) -> impl Iterator<Item = (String, Json)> {
+        self.worlds.values().map(|settings| ("world-register".into(), to_body(settings)))
+    }
+
+    pub fn subscriptions(&self) -> impl Iterator<Item = (String, Json)> {
+        let fields = |(channel, after)| to_body(&json!({"channel": channel, "after": after}));
+        self.channels.iter().map(move |entry| ("subscribe".into(), fields(entry)))
+    }
+}

@@ -1,0 +1,174 @@
+//! What a host does for a template as a whole: warm instances, back-off, restarts and status.
+
+use std::time::Duration;
+
+use super::Alarm;
+use super::life::{Phase, Running};
+use super::process::Purpose;
+use crate::Node;
+use crate::model::{Moment, Template, TemplateName};
+use crate::stored::Serial;
+use crate::timers::Timer;
+use crate::wire::instances::{Restarted, TemplateStatus};
+use crate::wire::{Code, Failure};
+
+const FIRST_BACK_OFF: Duration = Duration::from_millis(250);
+const LONGEST_BACK_OFF: Duration = Duration::from_secs(60);
+
+/// From this many failures in a row, requests are refused too. Warm instances wait from the first.
+const FAILURES_BORNE: u32 = 3;
+
+/// A template's failures in a row.
+#[derive(Debug)]
+pub(super) struct Trouble {
+    count: u32,
+    until: Moment,
+    last: Failure,
+}
+
+impl Running {
+    fn is_warm(&self) -> bool {
+        self.instance.purpose == Purpose::Warm && !self.is_stopping()
+    }
+}
+
+impl Node {
+    /// Failures are forgotten once there has been none for a while.
+    fn trouble(&self, template: &TemplateName) -> Option<&Trouble> {
+        let trouble = self.instances.troubles.get(template);
+        trouble.filter(|trouble| self.now.mono < trouble.until + LONGEST_BACK_OFF)
+    }
+
+    pub(super) fn note_failure(&mut self, template: &TemplateName, last: Failure) {
+        let earlier = self.trouble(template).map_or(0, |trouble| trouble.count);
+        let pause = LONGEST_BACK_OFF.min(FIRST_BACK_OFF * (1 << earlier.min(16)));
+        let (count, until) = (earlier.saturating_add(1), self.now.mono + pause);
+        self.instances.troubles.insert(template.clone(), Trouble { count, until, last });
+        self.counters.failed_starts += 1;
+    }
+
+    pub(super) fn check_not_backing_off(&self, template: &TemplateName) -> Result<(), Failure> {
+        let trouble = self.trouble(template).filter(|trouble| trouble.count >= FAILURES_BORNE);
+        let Some(Trouble { count, until, last }) = trouble.filter(|t| t.until > self.now.mono)
+        else {
+            return Ok(());
+        };
+        let left = until.since(self.now.mono).as_millis();
+        let message = format!(
+            "{template} has failed {count} times in a row, and rests for {left} ms; last, {}",
+            last.message
+        );
+        Err(last.error.because(message).with("retry_in", left))
+    }
+
+    /// One that is ready, if there is any, and of those the oldest.
+    pub(super) fn best_warm(&self, template: &Template) -> Option<Serial> {
+        let warm = self.instances_of(&template.name).filter(|(_, running)| {
+            running.is_warm() && running.instance.recipe == template.recipe.digest()
+        });
+        let is_ready = |running: &Running| {
+            let hosted = self.hosted.get(&running.instance.world);
+            running.phase == Phase::Serving && hosted.is_some_and(|hosted| hosted.is_open())
+        };
+        warm.min_by_key(|(id, running)| (!is_ready(running), *id)).map(|(id, _)| id)
+    }
+
+    pub(super) fn tend_warm(&mut self) {
+        let warm = self.instances.here.iter().filter(|(_, running)| running.is_warm());
+        let unwanted = warm.filter(|(_, Running { instance, .. })| {
+            let template = self.own_template(&instance.template);
+            !template.is_ok_and(|template| template.recipe.digest() == instance.recipe)
+        });
+        for id in Vec::from_iter(unwanted.map(|(id, _)| *id)) {
+            self.stop_instance(id, "its template has changed");
+        }
+        let mut next_try = None;
+        for template in Vec::from_iter(self.own_templates().cloned()) {
+            let wanted = if self.draining.is_some() { 0 } else { template.warm };
+            let warm = self.instances_of(&template.name).filter(|(_, running)| running.is_warm());
+            let warm = Vec::from_iter(warm.map(|(id, _)| id));
+            for &id in warm.iter().skip(wanted) {
+                self.stop_instance(id, "fewer warm instances are wanted");
+            }
+            let resting = self.trouble(&template.name).map(|trouble| trouble.until);
+            if let Some(until) = resting.filter(|until| *until > self.now.mono) {
+                next_try = Some(until.min(next_try.unwrap_or(until)));
+                continue;
+            }
+            for _ in warm.len()..wanted {
+                if self.check_room_for(&template).is_ok() {
+                    self.launch(template.clone(), None, Purpose::Warm, None);
+                }
+            }
+        }
+        if let Some(at) = next_try {
+            self.timers.set(Timer::Instances(Alarm::Tend), at);
+        }
+    }
+
+    /// Running instances follow their template's new timeouts. Its command they cannot.
+    pub(super) fn renew_lifetimes(&mut self) {
+        self.instances.troubles.clear();
+        let changed = self.instances.here.iter().filter_map(|(id, Running { instance, .. })| {
+            let new = self.own_template(&instance.template).ok()?.lifetimes;
+            (new != instance.lifetimes).then_some((*id, new))
+        });
+        for (id, new) in Vec::from_iter(changed) {
+            self.alter(id, |instance| instance.lifetimes = new);
+        }
+    }
+
+    pub(super) fn restart_template(
+        &mut self,
+        template: &TemplateName,
+        notice: Duration,
+    ) -> Result<Restarted, Failure> {
+        let running = self.instances_of(template).filter(|(_, running)| !running.is_stopping());
+        let running = Vec::from_iter(running.map(|(id, running)| (id, running.age(self.now.mono))));
+        if running.is_empty() {
+            self.own_template(template)?;
+        }
+        self.instances.troubles.remove(template);
+        let mut restarted = Restarted::default();
+        for (id, age) in running {
+            let due = age + notice;
+            self.alter(id, |it| it.retires_at = Some(due.min(it.retires_at.unwrap_or(due))));
+            self.review_instance(id);
+            if self.instances.here.get(&id).is_none_or(Running::is_stopping) {
+                restarted.stopped += 1;
+            } else {
+                restarted.warned += 1;
+                self.warn_zones_of(id);
+            }
+        }
+        self.soon(Alarm::Tend);
+        Ok(restarted)
+    }
+
+    pub(crate) fn count_instances(&self) -> usize {
+        self.instances.here.len()
+    }
+
+    pub(crate) fn template_statuses(&self) -> Vec<TemplateStatus> {
+        let status = |template: &Template| {
+            let all = || self.instances_of(&template.name).map(|(_, running)| running);
+            let trouble = self.trouble(&template.name).filter(|t| t.count >= FAILURES_BORNE);
+            TemplateStatus {
+                name: template.name.clone(),
+                instances: all().count(),
+                warm: all().filter(|it| it.is_warm() && it.phase == Phase::Serving).count(),
+                max: template.max,
+                problem: trouble.map(|trouble| trouble.last.message.clone()),
+            }
+        };
+        self.own_templates().map(|template| status(template)).collect()
+    }
+}
+
+/// The failure of a start, with what the server last wrote.
+pub(super) fn start_failed(what: String, output: &str) -> Failure {
+    Code::StartFailed.because(match output.trim() {
+        "" => format!("{what}; it wrote no output"),
+        output => format!("{what}; its last output:\n{output}"),
+    })
+}

@@ -1,0 +1,115 @@
+//! Matches that have formed: telling the connections, and keeping their players out of the queues
+//! until they have arrived. Every node keeps that list, so it outlives a maker.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::Alarm;
+use super::protocol::Formed;
+use crate::instances::Placed;
+use crate::model::{Moment, PlayerId, QueueName, WorldName};
+use crate::stored::Serial;
+use crate::timers::Timer;
+use crate::wire::Code;
+use crate::wire::matchmaker::MatchFound;
+use crate::zone::Handled;
+use crate::{ConnId, Node};
+
+/// How soon to look again for a world that its host has not told this node of yet.
+const LISTING_PAUSE: Duration = Duration::from_millis(5);
+
+#[derive(Debug)]
+struct Expected {
+    queue: QueueName,
+    world: WorldName,
+    until: Moment,
+}
+
+#[derive(Debug)]
+struct Announcement {
+    formed: Formed,
+    /// The players whom each connection has queued.
+    audience: BTreeMap<ConnId, Vec<PlayerId>>,
+    latest: Moment,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Matched {
+    expected: BTreeMap<PlayerId, Expected>,
+    announcements: BTreeMap<Serial, Announcement>,
+}
+
+impl Matched {
+    /// Says whether a match of that queue was expecting the player.
+    pub fn excuse(&mut self, queue: &QueueName, player: &PlayerId) -> bool {
+        self.expected.get(player).is_some_and(|expected| expected.queue == *queue)
+            && self.expected.remove(player).is_some()
+    }
+}
+
+impl Node {
+    pub(super) fn handle_formed(&mut self, formed: Formed) {
+        let until = self.now.mono + self.settings.timeouts.ticket;
+        for player in &formed.players {
+            let (queue, world) = (formed.queue.clone(), formed.instance.world.clone());
+            if self.roster.get(player).is_none_or(|seen| seen.presence.world != world) {
+                let expected = Expected { queue, world, until };
+                self.matchmaker.matched.expected.insert(player.clone(), expected);
+            }
+        }
+        let (here, mut audience) = (self.name(), BTreeMap::<_, Vec<_>>::new());
+        for (_, serial) in formed.parties.iter().filter(|(origin, _)| *origin == here) {
+            if let Some(party) = self.take_party(*serial) {
+                audience.entry(party.conn).or_default().extend(party.players);
+            }
+        }
+        if !audience.is_empty() {
+            let (serial, latest) =
+                (self.serial(), self.now.mono + self.settings.timeouts.handshake);
+            let announcement = Announcement { formed, audience, latest };
+            self.matchmaker.matched.announcements.insert(serial, announcement);
+            self.announce_match(serial);
+        }
+    }
+
+    /// A zone hands its players off as soon as it hears, so it hears once the world is known here.
+    pub(super) fn announce_match(&mut self, serial: Serial) {
+        let Some(announcement) = self.matchmaker.matched.announcements.remove(&serial) else {
+            return;
+        };
+        let Formed { queue, instance, players, .. } = &announcement.formed;
+        let Placed { world, address, node, .. } = instance;
+        if self.atlas.resolve(world).is_err() && self.now.mono < announcement.latest {
+            self.matchmaker.matched.announcements.insert(serial, announcement);
+            return self.set_timer(Timer::Matchmaker(Alarm::Announce(serial)), LISTING_PAUSE);
+        }
+        for (conn, yours) in &announcement.audience {
+            self.tell(*conn, &MatchFound { queue, world, address, node, players, yours });
+        }
+    }
+
+    pub(super) fn check_unmatched(&self, player: &PlayerId) -> Handled {
+        match self.matchmaker.matched.expected.get(player) {
+            Some(Expected { queue, world, .. }) if self.atlas.resolve(world).is_ok() => {
+                let message = format!(
+                    "player {player} has a match in {world}; send them there, or use `match-cancel`"
+                );
+                let failure = Code::AlreadyMatched.because(message).with("player", player);
+                Err(failure.with("queue", queue).with("world", world))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// From here on the player is in one world as any other is, and may queue for the next match.
+    pub(crate) fn note_arrival(&mut self, player: &PlayerId, world: &WorldName) {
+        let expected = &mut self.matchmaker.matched.expected;
+        if expected.get(player).is_some_and(|expected| expected.world == *world) {
+            expected.remove(player);
+        }
+    }
+
+    pub(crate) fn expire_matches(&mut self) {
+        self.matchmaker.matched.expected.retain(|_, expected| expected.until > self.now.mono);
+    }
+}

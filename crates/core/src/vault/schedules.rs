@@ -1,0 +1,258 @@
+//! The metronome's schedules. The vault is their one writer, and its host keeps the time for it.
+//!
+//! A tick leaves in a report, so only once the schedule has moved on durably: no crash repeats one.
+//! Alarms are shelved in the order of their times, so only the first is ever waited for.
+
+use std::num::NonZeroU64;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Answer, Desk, Shelf, Tables};
+use crate::game::metronome::{Stroke, Timing};
+use crate::model::limits::{BODY_BYTES, PAGE_SCHEDULES, named};
+use crate::model::{ChannelName, Json, Name, UnixMs};
+use crate::stored::Serial;
+use crate::wire::metronome::{
+    ListedSchedule, ScheduleList, Scheduled, Schedules, Tick, Unscheduled,
+};
+use crate::wire::packet::to_body;
+use crate::wire::{Code, Failure};
+
+/// [`Running`] and [`Spent`] schedules, by folded name. A name is on one of the two at most.
+const RUNNING: Shelf = Shelf("schedules");
+const SPENT: Shelf = Shelf("schedules-spent");
+/// An [`Alarm`] for each of those.
+const ALARMS: Shelf = Shelf("schedule-alarms");
+/// The [`Counts`], since a shelf cannot be counted without reading it.
+const COUNTS: (Shelf, &str) = (Shelf("schedule-counts"), "all");
+
+/// How long a schedule is remembered after its last tick, so that a retry cannot tick it again.
+const SPENT_TIME: Duration = Duration::from_secs(600);
+
+/// The alarms that one job takes, so that logins get their turn when thousands are due at once.
+const ALARMS_AT_ONCE: usize = 512;
+
+/// The schedules that are read at a time for a page, since each may be large.
+const ROWS_AT_ONCE: usize = 16;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Booking {
+    Put(Plan),
+    Remove(Name),
+    List(ScheduleList),
+}
+
+/// A schedule, as it was asked for.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Plan {
+    pub name: Name,
+    pub channel: ChannelName,
+    pub data: Option<Json>,
+    pub timing: Timing,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct Running {
+    plan: Plan,
+    due: UnixMs,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct Spent {
+    timing: Timing,
+    forget_at: UnixMs,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct Alarm {
+    at: UnixMs,
+    name: Name,
+}
+
+impl Alarm {
+    fn key(&self) -> String {
+        format!("{:020} {}", self.at.0, self.name.folded())
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+struct Counts {
+    running: usize,
+    spent: usize,
+}
+
+/// What the vault keeps in memory of its schedules.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Timetable {
+    counts: Counts,
+    /// When the vault next has something to do.
+    pub alarm: Option<UnixMs>,
+}
+
+impl Timetable {
+    pub(super) fn read<T: Tables>(tables: &mut T) -> Result<Self, T::Error> {
+        let counts = COUNTS.0.get(tables, COUNTS.1)?.unwrap_or_default();
+        Ok(Self { counts, alarm: first_alarm(tables)?.map(|alarm| alarm.at) })
+    }
+
+    pub fn running(&self) -> usize {
+        self.counts.running
+    }
+}
+
+fn first_alarm<T: Tables>(tables: &mut T) -> Result<Option<Alarm>, T::Error> {
+    Ok(ALARMS.page(tables, "", None, 1)?.pop().map(|(_, alarm)| alarm))
+}
+
+impl Booking {
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Put(plan) => plan.size(),
+            Self::Remove(_) | Self::List(_) => 0,
+        }
+    }
+}
+
+impl Plan {
+    fn size(&self) -> usize {
+        let data = self.data.as_ref().map_or(0, Json::size);
+        data + self.name.as_str().len() + self.channel.as_str().len()
+    }
+}
+
+impl<T: Tables> Desk<'_, T> {
+    pub(super) fn book(&mut self, serial: Serial, booking: Booking) -> Result<(), T::Error> {
+        let verdict = match booking {
+            Booking::Put(plan) => self.put_schedule(plan)?.map(|due| to_body(&Scheduled { due })),
+            Booking::Remove(name) => {
+                let removed = self.take_schedule(&name)?.is_some();
+                self.close_timetable()?;
+                Ok(to_body(&Unscheduled { removed }))
+            }
+            Booking::List(page) => Ok(to_body(&self.list_schedules(page)?)),
+        };
+        self.answer(match verdict {
+            Ok(reply) => Answer::Reply(serial, reply),
+            Err(failure) => Answer::Failed(serial, failure),
+        });
+        Ok(())
+    }
+
+    /// Ticks the schedules that are due, or the first of them.
+    pub(super) fn strike(&mut self) -> Result<(), T::Error> {
+        let (mut ticks, mut bytes) = (Vec::new(), 0);
+        for _ in 0..ALARMS_AT_ONCE {
+            let alarm = first_alarm(self.tables)?;
+            let Some(alarm) = alarm.filter(|alarm| alarm.at <= self.now && bytes < BODY_BYTES)
+            else {
+                break;
+            };
+            let Some(Running { plan, due }) = self.take_schedule(&alarm.name)? else {
+                continue;
+            };
+            let Stroke { due, missed, next } = plan.timing.strike(due, self.now);
+            match next {
+                Some(due) => self.keep_running(&Running { plan: plan.clone(), due })?,
+                None => self.keep_spent(&plan)?,
+            }
+            bytes += plan.size();
+            let Plan { name, channel, data, .. } = plan;
+            ticks.push((channel, Tick { name, due, data, missed: NonZeroU64::new(missed) }));
+        }
+        self.vault.report.ticks.get_or_insert_default().append(&mut ticks);
+        self.close_timetable()
+    }
+
+    /// A schedule whose timing has not changed keeps its place, so a zone can ask for it at each
+    /// start without putting it off or repeating it.
+    fn put_schedule(&mut self, plan: Plan) -> Result<Result<Option<UnixMs>, Failure>, T::Error> {
+        let running: Option<Running> = RUNNING.get(self.tables, plan.name.folded())?;
+        let spent: Option<Spent> = SPENT.get(self.tables, plan.name.folded())?;
+        if spent.as_ref().is_some_and(|spent| spent.timing == plan.timing) {
+            return Ok(Ok(None));
+        }
+        let Counts { running: all_running, spent: all_spent } = self.vault.timetable.counts;
+        let count = all_running + all_spent + usize::from(running.is_none() && spent.is_none());
+        if let Err(failure) = Failure::check_count("schedules", count, named::SCHEDULES) {
+            return Ok(Err(failure));
+        }
+        let kept = running.filter(|old| old.plan.timing == plan.timing).map(|old| old.due);
+        let Some(due) = kept.or_else(|| plan.timing.first(self.now)) else {
+            return Ok(Err(Code::BadRequest.because(format!(
+                "`until` is before the first tick; it is in Unix milliseconds, and the time is {}",
+                self.now.0
+            ))));
+        };
+        self.take_schedule(&plan.name)?;
+        self.keep_running(&Running { plan, due })?;
+        self.close_timetable()?;
+        Ok(Ok(Some(due)))
+    }
+
+    fn list_schedules(&mut self, page: ScheduleList) -> Result<Schedules, T::Error> {
+        let limit = page.limit.map_or(PAGE_SCHEDULES, |limit| limit.get().min(PAGE_SCHEDULES));
+        let (mut schedules, mut last, mut bytes) = (Vec::new(), page.after, 0);
+        loop {
+            let rows =
+                RUNNING.page(self.tables, "", last.as_ref().map(Name::folded), ROWS_AT_ONCE)?;
+            if rows.is_empty() {
+                return Ok(Schedules { schedules, next: None });
+            }
+            for (_, Running { plan, due }) in rows {
+                if schedules.len() == limit || bytes >= BODY_BYTES {
+                    return Ok(Schedules { schedules, next: last });
+                }
+                bytes += plan.size();
+                let Plan { name, channel, data, timing } = plan;
+                last = Some(name.clone());
+                schedules.push(ListedSchedule { name, channel, data, timing, due });
+            }
+        }
+    }
+
+    fn keep_running(&mut self, schedule: &Running) -> Result<(), T::Error> {
+        let name = &schedule.plan.name;
+        self.vault.timetable.counts.running += 1;
+        RUNNING.put(self.tables, name.folded(), schedule)?;
+        self.set_alarm(schedule.due, name)
+    }
+
+    fn keep_spent(&mut self, plan: &Plan) -> Result<(), T::Error> {
+        let spent = Spent { timing: plan.timing, forget_at: self.now + SPENT_TIME };
+        self.vault.timetable.counts.spent += 1;
+        SPENT.put(self.tables, plan.name.folded(), &spent)?;
+        self.set_alarm(spent.forget_at, &plan.name)
+    }
+
+    fn set_alarm(&mut self, at: UnixMs, name: &Name) -> Result<(), T::Error> {
+        let alarm = Alarm { at, name: name.clone() };
+        ALARMS.put(self.tables, &alarm.key(), &alarm)
+    }
+
+    /// Deletes all that is kept under `name`, and returns the schedule if it was running.
+    fn take_schedule(&mut self, name: &Name) -> Result<Option<Running>, T::Error> {
+        let (key, counts) = (name.folded(), &mut self.vault.timetable.counts);
+        let running: Option<Running> = RUNNING.get(self.tables, key)?;
+        let (shelf, count, at) = match &running {
+            Some(running) => (RUNNING, &mut counts.running, running.due),
+            None => match SPENT.get::<Spent, T>(self.tables, key)? {
+                Some(spent) => (SPENT, &mut counts.spent, spent.forget_at),
+                None => return Ok(None),
+            },
+        };
+        *count = count.saturating_sub(1);
+        self.tables.shelve(shelf, key, None)?;
+        self.tables.shelve(ALARMS, &Alarm { at, name: name.clone() }.key(), None)?;
+        Ok(running)
+    }
+
+    /// Ends a job that may have changed schedules.
+    fn close_timetable(&mut self) -> Result<(), T::Error> {
+        COUNTS.0.put(self.tables, COUNTS.1, &self.vault.timetable.counts)?;
+        self.vault.timetable.alarm = first_alarm(self.tables)?.map(|alarm| alarm.at);
+        self.vault.standing.schedules = self.vault.timetable.running();
+        Ok(())
+    }
+}

@@ -1,0 +1,66 @@
+//! The states of worlds. A save names the version that it replaces, so of two zones that both think
+//! that they have a name, only one goes on writing.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Answer, Desk, Shelf, Tables};
+use crate::model::{Json, WorldName};
+use crate::stored::{OpKey, Serial};
+use crate::wire::Code;
+use crate::wire::instances::{WorldSaved, WorldState};
+use crate::wire::packet::to_body;
+
+/// By folded name.
+const WORLDS: Shelf = Shelf("worlds");
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum WorldTask {
+    Load {},
+    Save { state: Json, version: u64, op: Option<OpKey> },
+}
+
+#[derive(Serialize, Deserialize)]
+struct Saved {
+    state: Json,
+    version: u64,
+    /// Of the request that saved it, whose reply may have been lost.
+    op: Option<OpKey>,
+}
+
+impl<T: Tables> Desk<'_, T> {
+    pub(super) fn keep_world(
+        &mut self,
+        serial: Serial,
+        world: &WorldName,
+        task: WorldTask,
+    ) -> Result<(), T::Error> {
+        let saved: Option<Saved> = WORLDS.get(self.tables, world.folded())?;
+        let newest = saved.as_ref().map_or(0, |saved| saved.version);
+        let answer = match task {
+            WorldTask::Load {} => {
+                let state = saved.map(|saved| saved.state);
+                Answer::Reply(serial, to_body(&WorldState { state, version: newest }))
+            }
+            WorldTask::Save { state, version, op } if version == newest => {
+                let version = version.saturating_add(1);
+                WORLDS.put(self.tables, world.folded(), &Saved { state, version, op })?;
+                Answer::Reply(serial, to_body(&WorldSaved { version }))
+            }
+            WorldTask::Save { op: op @ Some(_), version, .. }
+                if saved.is_some_and(|saved| saved.op == op)
+                    && version.checked_add(1) == Some(newest) =>
+            {
+                Answer::Reply(serial, to_body(&WorldSaved { version: newest }))
+            }
+            WorldTask::Save { version, .. } => {
+                let message = format!(
+                    "the newest version of {world} is {newest}, not {version}; `world-load` gives it"
+                );
+                Answer::Failed(serial, Code::NotYours.because(message).with("version", newest))
+            }
+        };
+        self.answer(answer);
+        Ok(())
+    }
+}

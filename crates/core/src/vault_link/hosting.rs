@@ -1,0 +1,118 @@
+//! On the vault's host: carrying questions to the vault, and its answers back.
+
+use crate::control::Control;
+use crate::members::Member;
+use crate::metronome::Metronome;
+use crate::model::NodeName;
+use crate::model::limits::VAULT_QUEUE;
+use crate::vault::{Job, Question, Report, Standing, Work};
+use crate::wire::Code;
+use crate::{Node, Output};
+
+impl Node {
+    pub(crate) fn hand_to_vault(&mut self, node: &NodeName, question: Question) {
+        let Some(Member { session, profile: Some(profile), .. }) = self.members.get(node) else {
+            return;
+        };
+        // It was meant for an earlier term. The node starts over when it hears of the present one.
+        if profile.asks_in != self.vault.serving.and_then(|vault| vault.term) {
+            return;
+        }
+        let session = *session;
+        match question {
+            Question::Census(request, purpose) => self.request_census(node, request, purpose),
+            // Each node bounds its own parcels and copies. Other questions can be dropped: they time out.
+            Question::Post(_) | Question::Holding(_) | Question::Copies(_) => {
+                self.give_job(node.clone(), Work::Answer(session, question));
+            }
+            _ if self.vault.backlog >= VAULT_QUEUE => {}
+            _ => self.give_job(node.clone(), Work::Answer(session, question)),
+        }
+    }
+
+    pub(crate) fn dismiss_from_vault(&mut self, node: &NodeName) {
+        self.give_job(node.clone(), Work::Dismiss);
+    }
+
+    pub(crate) fn give_work(&mut self, work: Work) {
+        self.give_job(self.name(), work);
+    }
+
+    fn give_job(&mut self, node: NodeName, work: Work) {
+        if let Some(Standing { term, .. }) = self.vault.serving {
+            self.vault.backlog += 1;
+            self.outputs.push_back(Output::Vault(Job { node, term, work: Box::new(work) }));
+        }
+    }
+
+    /// Whether the vault on this host has been adopted, and no census has been settled since.
+    pub(crate) fn is_unsettled(&self) -> bool {
+        let vault = self.vault.serving.zip(self.meta.vault);
+        vault.is_some_and(|(vault, pin)| vault.store == pin.store && !vault.knows_all(pin.adoption))
+    }
+
+    pub(crate) fn handle_vault_away(&mut self, trouble: Option<String>) {
+        let (served, is_news) =
+            (self.vault.serving.take().is_some(), trouble != self.vault.trouble);
+        match &trouble {
+            Some(text) if is_news => self.warn(format!("this node cannot serve the vault: {text}")),
+            None if served || is_news => self.info("another node serves the vault".into()),
+            _ => return,
+        }
+        (self.vault.trouble, self.vault.backlog) = (trouble, 0);
+        if served {
+            self.metronome = Metronome::default();
+            self.abort_census(
+                Code::VaultUnreachable.because("the vault has gone meanwhile; try again"),
+            );
+        }
+        self.review_vault();
+    }
+
+    /// Whoever asked the vault something asks again or times out. Nobody asks for a tick.
+    pub(crate) fn handle_doubtful_report(&mut self, report: Report) {
+        self.withhold_ticks(report.news.ticks.unwrap_or_default());
+    }
+
+    pub(crate) fn handle_vault_report(&mut self, report: Report) {
+        let Report { standing, timetable, condemned, news } = report;
+        if let Some(fault) = condemned {
+            // A database is not this node's own, and its players need not suffer for it.
+            if standing.term.is_some() {
+                return self.handle_vault_away(Some(format!(
+                    "{fault}; name the newest database in the `url_file`, or `zonemesh backup` this \
+                     one and `zonemesh restore --only vault` that"
+                )));
+            }
+            let reason = format!("{fault}; put the newest file back, or use `zonemesh restore`");
+            return self.outputs.push_back(Output::Stop { reason });
+        }
+        self.vault.backlog = self.vault.backlog.saturating_sub(news.jobs_done);
+        if self.vault.serving.is_none() {
+            self.wind_metronome(timetable);
+        }
+        let before = self.vault.serving.replace(standing);
+        if before.is_none() && standing.term.is_some() {
+            self.vault.trouble = None;
+            self.info("this node serves the vault from the database".into());
+        }
+        if before != Some(standing) {
+            self.review_vault();
+        }
+        self.handle_ticks(timetable, news.ticks);
+        for player in news.quarantined {
+            self.counters.quarantined += 1;
+            self.warn(format!(
+                "quarantined a record of player {player}: it came home after it had been replaced"
+            ));
+        }
+        for (node, session, answer) in news.answers {
+            if self.members.get(&node).is_some_and(|member| member.session == session) {
+                self.send(&node, Control::FromVault(answer));
+            }
+        }
+        if let Some((count, reply)) = news.settled {
+            self.finish_census(count, reply);
+        }
+    }
+}

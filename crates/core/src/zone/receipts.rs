@@ -1,0 +1,112 @@
+//! `op`: a request that has committed gives the same reply again, and does nothing again.
+//!
+//! A receipt is written in the transaction of the change that it stands for, so after any crash
+//! there are both or neither.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use serde::{Deserialize, Serialize};
+
+use super::Caller;
+use super::commands::Kind;
+use crate::Node;
+use crate::model::limits::named;
+use crate::model::{Epoch, Json, Moment, PlayerId, WorldName};
+use crate::stored::{OpKey, Receipt, Write};
+use crate::wire::packet::to_body;
+use crate::wire::{Code, Failure};
+
+#[derive(Debug, Default)]
+pub(crate) struct Receipts {
+    /// Each with the time when it was made.
+    all: BTreeMap<OpKey, (Moment, Receipt)>,
+    /// Those times, oldest first, and those of receipts that have been replaced.
+    ages: VecDeque<(Moment, OpKey)>,
+    bytes: usize,
+}
+
+fn size(op: &OpKey, receipt: &Receipt) -> usize {
+    256 + 2 * op.1.len() + receipt.reply.size()
+}
+
+impl Receipts {
+    fn insert(&mut self, now: Moment, op: OpKey, receipt: Receipt) {
+        self.remove(&op);
+        self.bytes += size(&op, &receipt);
+        self.ages.push_back((now, op.clone()));
+        self.all.insert(op, (now, receipt));
+    }
+
+    fn remove(&mut self, op: &OpKey) {
+        self.bytes -= self.all.remove(op).map_or(0, |(_, receipt)| size(op, &receipt));
+    }
+}
+
+impl Node {
+    pub(crate) fn restore_receipts(&mut self, stored: BTreeMap<OpKey, Receipt>) {
+        for (op, receipt) in stored {
+            self.receipts.insert(self.now.mono, op, receipt);
+        }
+    }
+
+    /// Answers a repeated `op`, and says whether it was one.
+    pub(super) fn replay(&mut self, caller: &Caller) -> Result<bool, Failure> {
+        let Some(op) = &caller.op else {
+            return Ok(false);
+        };
+        let Some((_, Receipt { command, reply })) = self.receipts.all.get(op).cloned() else {
+            let what = "bytes of replies kept for `op`";
+            return Failure::check_count(what, self.receipts.bytes, named::OP_BYTES)
+                .map(|()| false);
+        };
+        if command != caller.command.name {
+            let message = format!("this `op` was used for `{command}`; give each request its own");
+            return Err(Code::BadRequest.because(message));
+        }
+        self.counters.replayed_ops += 1;
+        self.answer(caller, true, reply.as_str());
+        #[derive(Deserialize)]
+        struct Grant {
+            player: PlayerId,
+            epoch: Epoch,
+            world: WorldName,
+        }
+        if caller.command.kind == Kind::Grants
+            && let Ok(grant) = serde_json::from_str::<Grant>(reply.as_str())
+        {
+            self.correct_grant(caller.conn, &grant.player, grant.epoch, &grant.world);
+        }
+        Ok(true)
+    }
+
+    /// For a request that has been undone after its receipt was kept.
+    pub(crate) fn forget_receipt(&mut self, caller: &Caller) {
+        if let Some(op) = &caller.op {
+            self.receipts.remove(op);
+            self.gate.write(Write::Receipt(op.clone(), None));
+        }
+    }
+
+    pub(crate) fn keep_receipt(&mut self, caller: &Caller, fields: &impl Serialize) -> Json {
+        let reply = to_body(fields);
+        if let Some(op) = &caller.op {
+            let receipt = Receipt { command: caller.command.name.into(), reply: reply.clone() };
+            self.gate.write(Write::Receipt(op.clone(), Some(receipt.clone())));
+            self.receipts.insert(self.now.mono, op.clone(), receipt);
+        }
+        reply
+    }
+
+    pub(crate) fn expire_receipts(&mut self) {
+        let life = self.settings.timeouts.resume + self.settings.timeouts.ticket;
+        let receipts = &mut self.receipts;
+        while receipts.ages.front().is_some_and(|(made, _)| *made + life < self.now.mono)
+            && let Some((made, op)) = receipts.ages.pop_front()
+        {
+            if receipts.all.get(&op).is_some_and(|(latest, _)| *latest == made) {
+                receipts.remove(&op);
+                self.gate.write_lazily(Write::Receipt(op, None));
+            }
+        }
+    }
+}

@@ -1,0 +1,8 @@
+//! What a zonemesh node and its clients both speak of: names, limits, frames and packets.
+//!
+//! Games use it through the `zonemesh` or the `zonemesh-client` crate. On its own it may change in
+//! any release.
+
+pub mod game;
+pub mod model;
+pub mod wire;

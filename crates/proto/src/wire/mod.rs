@@ -1,0 +1,19 @@
+//! What goes over a connection to the peering port: frames, and the JSON packets in them.
+
+pub mod event;
+mod failure;
+mod frame;
+pub mod instances;
+pub mod mail;
+pub mod map;
+pub mod matchmaker;
+pub mod metronome;
+pub mod movement;
+pub mod packet;
+pub mod reply;
+pub mod request;
+pub mod schema;
+pub mod status;
+
+pub use failure::{Code, Failure};
+pub use frame::{EM, FrameCodec, FrameError, put_frame};

@@ -1,0 +1,183 @@
+//! The game servers on a host, and the driver's side of the contract in `mesh::process`.
+//!
+//! They outlive a node that is killed, but not a power cut. One that knows the mesh signs in and
+//! registers on a connection of its own, and does nothing else.
+
+use std::time::Duration;
+
+use bytes::BytesMut;
+use tokio_util::codec::Encoder;
+use zonemesh_core::process::{Command, Launch, News, Process, Report, Signal};
+use zonemesh_core::stored::Serial;
+use zonemesh_core::{ConnId, Input, Origin, Output};
+use zonemesh_proto::model::Ready;
+use zonemesh_proto::wire::{Code, FrameCodec};
+
+use super::Host;
+use crate::agenda::{Event, Ms};
+use crate::sim::Env;
+use crate::trace::trace;
+
+/// Servers' connections are numbered from here, above those of the network.
+const FIRST_CONN: u64 = 1 << 40;
+
+pub struct Server {
+    id: Serial,
+    pub pid: u32,
+    pub launch: Box<Launch>,
+    pub born: Ms,
+    ready_at: Ms,
+    pub ends_at: Ms,
+    /// The run of the node that has been told of it.
+    watcher: Option<u32>,
+    is_announced: bool,
+    conn: Option<ConnId>,
+}
+
+fn news(id: Serial, news: News) -> Input {
+    Input::Process(Report::Of(id, news))
+}
+
+impl Host {
+    fn report(&mut self, id: Serial, what: News) {
+        self.process().inbox.push(news(id, what));
+    }
+
+    fn server(&mut self, id: Serial) -> Option<&mut Server> {
+        self.servers.iter_mut().find(|server| server.id == id)
+    }
+
+    fn look_at(&self, env: &mut Env, time: Ms) {
+        if time < Ms::MAX {
+            env.agenda.at(time, Event::Servers { host: self.index });
+        }
+    }
+
+    pub(super) fn command(&mut self, env: &mut Env, command: Command) {
+        let (now, boot) = (env.agenda.now, self.boot);
+        match command {
+            Command::Adopt(known) => {
+                let before = self.servers.len();
+                self.servers.retain(|server| known.iter().any(|(id, ..)| *id == server.id));
+                env.model.tally.add("strays", (before - self.servers.len()) as u64);
+                for (id, ..) in known {
+                    let age = self.server(id).map(|server| {
+                        (server.watcher, server.conn) = (Some(boot), None);
+                        Duration::from_millis(now - server.born)
+                    });
+                    env.model.tally.add("adoptions", age.is_some().into());
+                    self.report(id, age.map_or(News::Gone, |age| News::Adopted { age }));
+                }
+                let soon = now + env.rng.within(0..=300);
+                self.look_at(env, soon);
+            }
+            Command::Launch(id, _) if env.strikes(3) => {
+                self.report(id, News::Unlaunched(Code::NoRoom.because("no port is free")));
+            }
+            Command::Launch(id, launch) => self.launch(env, id, launch),
+            Command::Signal(id, signal) => {
+                let is_deaf = signal == Signal::Terminate && env.rng.percent(20);
+                let end = now + env.rng.within(0..=30);
+                if let Some(server) = self.server(id).filter(|_| !is_deaf) {
+                    server.ends_at = server.ends_at.min(end);
+                    self.look_at(env, end);
+                }
+            }
+            Command::Quote(id) => self.report(id, News::Quoted(String::new())),
+            Command::ReadLog { .. } => unreachable!("no zone here reads a log"),
+        }
+    }
+
+    fn launch(&mut self, env: &mut Env, id: Serial, launch: Box<Launch>) {
+        let now = env.agenda.now;
+        let pid = env.instances.launched(now, self.index, &launch, &self.servers);
+        trace!(env, Story, "n{} launches {} as pid {pid}", self.index, launch.world);
+        let ready_at = if env.strikes(5) { Ms::MAX } else { now + env.rng.within(5..=300) };
+        let ends_at = if env.strikes(10) { now + env.rng.within(0..=2000) } else { Ms::MAX };
+        for time in [now + env.rng.within(0..=5), ready_at, ends_at] {
+            self.look_at(env, time);
+        }
+        self.servers.push(Server {
+            id,
+            pid,
+            launch,
+            born: now,
+            ready_at,
+            ends_at,
+            watcher: None,
+            is_announced: false,
+            conn: None,
+        });
+    }
+
+    /// Lets each server do what is due.
+    pub fn run_servers(&mut self, env: &mut Env) {
+        let (now, boot, mut inputs) = (env.agenda.now, self.boot, Vec::new());
+        for server in self.servers.iter_mut().filter(|_| self.process.is_some()) {
+            let id = server.id;
+            if server.watcher.replace(boot).is_none() {
+                let port = 4000 + (server.pid % 1000) as u16;
+                let process = Process { pid: server.pid, boot: String::new(), ticks: 0, port };
+                inputs.push(news(id, News::Launched(process)));
+            }
+            if server.ends_at <= now {
+                let cause = "it has ended".into();
+                inputs.extend(server.conn.map(|conn| Input::Ended { conn, cause }));
+                let (how, output) = ("with exit status 1".into(), String::new());
+                inputs.extend([news(id, News::Exited { how, output }), news(id, News::Gone)]);
+            } else if server.ready_at > now {
+                continue;
+            } else if server.launch.template.recipe.ready != Ready::Register {
+                let is_news = !std::mem::replace(&mut server.is_announced, true);
+                inputs.extend(is_news.then(|| news(id, News::Ready)));
+            } else if server.conn.is_none() {
+                let conn = ConnId(FIRST_CONN + u64::from(env.instances.number()));
+                server.conn = Some(conn);
+                inputs.push(Input::Opened { conn, origin: Origin::Local });
+                inputs.push(Input::Received { conn, bytes: server.greeting() });
+            }
+        }
+        self.servers.retain(|server| server.ends_at > now);
+        env.instances.running(self.index, &self.servers);
+        if let Some(process) = &mut self.process {
+            process.inbox.extend(inputs);
+            self.step(env);
+        }
+    }
+
+    /// Takes an output that is for a server's connection, and gives any other back.
+    pub(super) fn intercept(&mut self, env: &mut Env, output: Output) -> Option<Output> {
+        let (conn, is_refused) = match &output {
+            Output::Send { conn, bytes } if conn.0 >= FIRST_CONN => {
+                self.process().inbox.push(Input::Sent { conn: *conn, bytes: bytes.len() });
+                (*conn, String::from_utf8_lossy(bytes).contains(r#""status":false"#))
+            }
+            Output::Close { conn } | Output::Pause { conn, .. } if conn.0 >= FIRST_CONN => {
+                (*conn, false)
+            }
+            _ => return Some(output),
+        };
+        if let Some(server) = self.servers.iter_mut().find(|it| it.conn == Some(conn) && is_refused)
+        {
+            server.ends_at = env.agenda.now;
+            self.look_at(env, env.agenda.now);
+        }
+        None
+    }
+}
+
+impl Server {
+    fn greeting(&self) -> BytesMut {
+        let (token, world, run) = (self.launch.token.expose(), &self.launch.world, self.pid);
+        let mut bytes = BytesMut::new();
+        for packet in [
+            format!(
+                r#"{{"c":"sign-in","d":{{"role":"zone","token":"{token}","run_id":"s{run}"}}}}"#
+            ),
+            format!(r#"{{"c":"world-register","d":{{"world":{world},"address":"server"}}}}"#),
+        ] {
+            FrameCodec::default().encode(packet, &mut bytes).unwrap();
+        }
+        bytes
+    }
+}

@@ -1,0 +1,286 @@
+//! Every item, coin and letter, counted after each of the vault's commits.
+//!
+//! What a request makes or uses up is put down to the version of the record that it committed. It
+//! counts from when the vault has that version, so never if a forced login goes back to before it.
+
+use std::collections::BTreeMap;
+
+use zonemesh_core::stored::{PostWrite, Receipt, Write};
+use zonemesh_core::vault::{Queued, Shelf};
+use zonemesh_proto::model::{Item, Letter, Record, Stamp};
+
+use super::census::player_of;
+use super::{Intent, Model, VaultFate};
+use crate::disks::{VaultStore, VaultWrite};
+use crate::packet::{Packet, number};
+use crate::settings::CATALOGUE;
+
+const STOCK: Shelf = Shelf("stock");
+
+/// The `data` of a letter. A request has at most one from each of its players.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Note {
+    pub sender: usize,
+    pub request: usize,
+}
+
+impl Note {
+    fn of(letter: &Letter) -> Option<Self> {
+        let request = letter.data.as_ref()?.as_str().parse();
+        let request = request.expect("byte-for-byte: no zone wrote that letter");
+        Some(Self { sender: number(letter.sender.as_ref()?.as_str())?, request })
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Good {
+    Coin,
+    Item(String),
+    Note(Note),
+}
+
+/// It has no zeros.
+#[derive(Debug, Default, PartialEq)]
+struct Count(BTreeMap<Good, i64>);
+
+impl Count {
+    fn of(&self, good: &Good) -> i64 {
+        self.0.get(good).copied().unwrap_or(0)
+    }
+
+    fn add(&mut self, good: Good, more: i64) {
+        match self.of(&good) + more {
+            0 => self.0.remove(&good),
+            sum => self.0.insert(good, sum),
+        };
+    }
+
+    fn add_goods(&mut self, items: &[Item], coins: u64) {
+        items.iter().for_each(|item| self.add(Good::Item(item.id.to_string()), 1));
+        self.add(Good::Coin, coins as i64);
+    }
+}
+
+#[derive(Default)]
+struct Posting {
+    to: usize,
+    /// The versions that sent it: more than one only if its `op` was forgotten.
+    stamps: Vec<Stamp>,
+    /// The requests with an `ack` for it, and their players.
+    acks: Vec<(usize, usize)>,
+}
+
+#[derive(Default)]
+pub struct Goods {
+    /// What the vault must have.
+    due: Count,
+    /// By player: the changes in versions that the vault has not taken.
+    ahead: BTreeMap<usize, Vec<(Stamp, Good, i64)>>,
+    /// By player: the version that a node has written last.
+    written: BTreeMap<usize, Stamp>,
+    notes: BTreeMap<Note, Posting>,
+}
+
+impl Goods {
+    pub fn write(&mut self, note: Note, to: usize) {
+        self.notes.insert(note, Posting { to, ..Posting::default() });
+    }
+
+    pub fn acknowledge(&mut self, letter: &Letter, request: usize, player: usize) {
+        if let Some(note) = Note::of(letter) {
+            self.posting(note).acks.push((request, player));
+        }
+    }
+
+    fn posting(&mut self, note: Note) -> &mut Posting {
+        self.notes.get_mut(&note).unwrap_or_else(|| panic!("mail-once: no zone sent {note:?}"))
+    }
+}
+
+/// What a successful request has made, or used up.
+fn changes(command: &str, asked: &Packet, reply: &Packet) -> Vec<(Good, i64)> {
+    let item = |of: &Packet| Good::Item(of.item.clone().expect("protocol: an item without an id"));
+    match command {
+        "coins-grant" => vec![(Good::Coin, asked.coins)],
+        "coins-take" => vec![(Good::Coin, -asked.coins)],
+        "item-create" => vec![(item(reply), 1)],
+        "item-destroy" => vec![(item(asked), -1)],
+        "item-use" if reply.vanished => vec![(item(asked), -1)],
+        "end-event" => {
+            let items = reply.items.iter().map(|reward| (item(reward), 1));
+            items.chain([(Good::Coin, reply.paid)]).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn parse<T: serde::de::DeserializeOwned>(row: &[u8]) -> T {
+    serde_json::from_slice(row).expect("a row of the vault's")
+}
+
+/// The letters in the vault's mailboxes, each with the player whose mailbox it is.
+fn mailboxes(vault: &VaultStore) -> impl Iterator<Item = (usize, Letter)> {
+    let rows = vault.shelves.iter().filter(|((shelf, _), _)| *shelf == Queued::SHELF);
+    rows.map(|((_, key), row)| {
+        let owner = key.split(':').nth(1).and_then(number).expect("a player of ours");
+        (owner, parse::<Queued>(row).letter)
+    })
+}
+
+impl Model {
+    /// With the vault's store, the count is lost.
+    pub fn counts_goods(&self) -> bool {
+        !self.records_void && self.vault == VaultFate::Intact
+    }
+
+    /// A node's write, as it becomes durable.
+    pub(super) fn book(&mut self, write: &Write) {
+        match write {
+            Write::Held(_, Some(held)) if !held.record.guest => {
+                self.goods.written.insert(player_of(&held.record), held.record.stamp());
+                self.book_notes(&held.record);
+            }
+            Write::Post(write) => {
+                if let PostWrite::Parcel(_, _, parcel) = &**write {
+                    parcel.cargo.records().into_iter().for_each(|record| self.book_notes(record));
+                }
+            }
+            Write::Receipt((_, op), Some(receipt)) => {
+                self.book_receipt(number(op).expect("an op of ours"), receipt)
+            }
+            _ => {}
+        }
+    }
+
+    fn book_notes(&mut self, record: &Record) {
+        for sent in &record.belongings.mail.outgoing {
+            let Some(note) = Note::of(&sent.letter) else {
+                continue;
+            };
+            let stamps = &mut self.goods.posting(note).stamps;
+            if !stamps.contains(&sent.stamp) {
+                stamps.push(sent.stamp);
+                let again = stamps.len() > 1;
+                self.book_once(note.request, again);
+                let ahead = self.goods.ahead.entry(note.sender).or_default();
+                ahead.push((sent.stamp, Good::Note(note), 1));
+            }
+        }
+    }
+
+    fn book_once(&self, id: usize, again: bool) {
+        let request = &self.requests[id];
+        assert!(!request.has_failed(), "failure-changes-nothing: request {id} is committed");
+        let is_forgotten = request.attempts.len() > 1 && !self.is_remembered(id);
+        assert!(!again || is_forgotten, "op-acts-once: request {id} is carried out again");
+    }
+
+    /// A receipt follows the record that its request has changed.
+    fn book_receipt(&mut self, id: usize, receipt: &Receipt) {
+        let request = &self.requests[id];
+        // An order has a second receipt for the shop's answer, and none if that is a refusal.
+        if request.intent != Intent::Goods || request.command.name.starts_with("shop-") {
+            return;
+        }
+        self.book_once(id, request.durable);
+        let (player, reply) = (request.members[0].player, receipt.reply.as_str());
+        let stamp = self.goods.written[&player];
+        assert!(stamp.0.0 == request.members[0].epoch, "epoch-fences: request {id} is committed");
+        let changes = changes(&receipt.command, &request.body(), &Packet::parse(reply.as_bytes()));
+        let ahead = self.goods.ahead.entry(player).or_default();
+        ahead.extend(changes.into_iter().map(|(good, more)| (stamp, good, more)));
+        self.requests[id].durable = true;
+    }
+
+    /// A write of the vault's, before `vault` has it. Returns whether it may have moved anything.
+    pub(super) fn book_in_vault(&mut self, vault: &VaultStore, write: &VaultWrite) -> bool {
+        match write {
+            VaultWrite::Entry(entry) => {
+                let (copy, generation) = (entry.record.stamp(), entry.record.generation());
+                let ahead = self.goods.ahead.entry(player_of(&entry.record)).or_default();
+                let is_taken = |stamp: Stamp| stamp.0.generation() == generation && stamp <= copy;
+                for (_, good, more) in ahead.extract_if(.., |change| is_taken(change.0)) {
+                    self.goods.due.add(good, more);
+                }
+            }
+            VaultWrite::Shelve(STOCK, key, sold) => {
+                let row = sold.as_ref().or(vault.shelves.get(&(STOCK, key.clone())));
+                let item: Item = parse(row.expect("goods-add-up: a shop sells what it lacks"));
+                let (asked, paid) = CATALOGUE.prices(&item.kind).unwrap();
+                let (path, coins) = match sold {
+                    Some(_) => ("items sold", paid as i64),
+                    None => ("items bought", -(asked as i64)),
+                };
+                self.tally.add(path, 1);
+                self.goods.due.add(Good::Coin, coins);
+            }
+            VaultWrite::Shelve(Queued::SHELF, ..) => {}
+            _ => return false,
+        }
+        true
+    }
+
+    pub(super) fn count_goods(&mut self, vault: &VaultStore) {
+        let (mut found, mut letters) = (Count::default(), Vec::from_iter(mailboxes(vault)));
+        for record in vault.entries.values().map(|entry| &entry.record) {
+            let (has, owner) = (&record.belongings, player_of(record));
+            found.add_goods(&has.inventory.items, has.inventory.coins);
+            letters.extend(has.mail.inbox.iter().map(|letter| (owner, letter.clone())));
+        }
+        for (_, row) in vault.shelves.iter().filter(|((shelf, _), _)| *shelf == STOCK) {
+            found.add_goods(&[parse(row)], 0);
+        }
+        for (owner, letter) in letters {
+            found.add_goods(&letter.items, letter.coins);
+            if let Some(note) = Note::of(&letter) {
+                let to = letter.returned.map_or(self.goods.posting(note).to, |_| note.sender);
+                assert!(owner == to, "mail-finds-its-player: p{owner} has {letter:?}");
+                found.add(Good::Note(note), 1);
+            }
+        }
+        let Goods { due, notes, .. } = &mut self.goods;
+        for good in Vec::from_iter(due.0.keys().chain(found.0.keys()).cloned()) {
+            let (has, should) = (found.of(&good), due.of(&good));
+            if has < should && matches!(good, Good::Note(note) if !notes[&note].acks.is_empty()) {
+                self.tally.add("letters read", 1);
+                due.add(good, has - should);
+            } else {
+                assert!(
+                    has == should,
+                    "goods-add-up: the vault has {has} of {good:?}, not {should}"
+                );
+            }
+        }
+    }
+
+    /// At the end: what was acknowledged has been counted, and has not been undone without `force`.
+    pub fn check_goods_were_kept(&self) {
+        let succeeded = |id: usize| self.requests[id].success.is_some();
+        let is_whole = |player: usize| {
+            let account = &self.accounts[player];
+            !account.was_forced && !account.is_lost()
+        };
+        for (note, Posting { stamps, acks, .. }) in &self.goods.notes {
+            let is_written = !succeeded(note.request) || !stamps.is_empty();
+            assert!(is_written, "acknowledged-is-durable: no disk has had {note:?}");
+            let is_read = acks.iter().any(|&(id, player)| succeeded(id) && is_whole(player));
+            let left = self.goods.due.of(&Good::Note(*note)) as usize;
+            assert!(!is_read || left < stamps.len(), "mail-once: {note:?} outlives its `ack`");
+        }
+        for (player, ahead) in self.goods.ahead.iter().filter(|(player, _)| is_whole(**player)) {
+            assert!(ahead.is_empty(), "no-rollback: the vault lacks p{player}'s {ahead:?}");
+        }
+    }
+
+    pub(super) fn check_goods_are_durable(&self, id: usize) {
+        let request = &self.requests[id];
+        let has_receipt = request.op && !request.command.name.starts_with("shop-");
+        let is_durable = request.durable || !has_receipt || !self.counts_goods();
+        assert!(is_durable, "acknowledged-is-durable: no disk has request {id}");
+    }
+
+    /// The first of these players who has a letter waiting in the vault.
+    pub fn awaits_mail(vault: &VaultStore, players: &[usize]) -> Option<usize> {
+        mailboxes(vault).map(|(owner, _)| owner).find(|owner| players.contains(owner))
+    }
+}

@@ -1,0 +1,70 @@
+//! A node's settings in a run, with signatures that cost next to nothing.
+
+use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::{Arc, LazyLock};
+
+use serde::Deserialize;
+use zonemesh_core::{Keyring, PeerSettings, Settings};
+use zonemesh_proto::game::inventory::{Avatar, Catalogue, Event, Kind};
+use zonemesh_proto::model::{Name, NodeName, Token};
+
+use crate::plan::Plan;
+
+pub const ZONE_TOKEN: &str = "zone-token";
+pub const OPERATOR_TOKEN: &str = "operator-token";
+
+pub static CATALOGUE: LazyLock<Arc<Catalogue>> = LazyLock::new(|| {
+    #[derive(Deserialize)]
+    struct File {
+        default_avatar: Option<Name>,
+        avatar: BTreeMap<Name, Avatar>,
+        item: BTreeMap<Name, Kind>,
+        event: BTreeMap<Name, Event>,
+    }
+    let file: File = toml::from_str(include_str!("items.toml")).unwrap();
+    Catalogue::new(file.default_avatar.as_ref(), file.avatar, file.item, file.event).unwrap().into()
+});
+
+pub fn node_name(host: usize) -> NodeName {
+    format!("n{host}").parse().unwrap()
+}
+
+pub fn settings(plan: &Plan, host: usize) -> Settings {
+    let peers = plan.hosts.iter().enumerate().filter(|(peer, _)| *peer != host);
+    let peers =
+        peers.map(|(peer, plan)| (node_name(peer), PeerSettings { dial: plan.has_address }));
+    Settings {
+        name: node_name(host),
+        vault: plan.vault.map(node_name),
+        peers: peers.collect(),
+        timeouts: plan.timeouts(),
+        zone_tokens: vec![Token::new(ZONE_TOKEN)],
+        operator_tokens: vec![Token::new(OPERATOR_TOKEN)],
+        templates: crate::instances::templates(plan),
+        public_host: "host".into(),
+        catalogue: Some(CATALOGUE.clone()),
+        queues: crate::queues::queues(plan, host),
+        keyring: Arc::new(Initials(node_name(host))),
+    }
+}
+
+/// Signs with a hash of the signer's name and the transcript: no secret, but wrong for any other.
+#[derive(Debug)]
+struct Initials(NodeName);
+
+fn signature(node: &NodeName, transcript: &[u8]) -> String {
+    let mut hasher = DefaultHasher::new();
+    (node, transcript).hash(&mut hasher);
+    hasher.finish().to_string()
+}
+
+impl Keyring for Initials {
+    fn sign(&self, transcript: &[u8]) -> String {
+        signature(&self.0, transcript)
+    }
+
+    fn verify(&self, node: &NodeName, transcript: &[u8], claimed: &str) -> bool {
+        signature(node, transcript) == claimed
+    }
+}
