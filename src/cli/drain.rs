@@ -44,7 +44,7 @@ pub fn run(config: &Path, args: Args) -> anyhow::Result<()> {
         if args.cancel {
             return print(format!("{node} takes players"));
         }
-        print(format!("{node} takes no new players until a restart or `zonemesh drain --cancel`"))?;
+        print(format!("{node} takes no new players until `zonemesh drain --cancel`"))?;
         follow(&connection).await?;
         print(format!("{node} is drained, and can be stopped"))?;
         if status.vault_host.as_ref() == Some(node) {

@@ -34,7 +34,6 @@ type Flow = ControlFlow<Result<(), Error>>;
 
 pub(super) struct Driver {
     node: Node,
-    clock: Clock,
     live: Live,
     stores: Stores,
     processes: Processes,
@@ -46,7 +45,6 @@ pub(super) struct Driver {
 impl Driver {
     pub fn new(
         node: Node,
-        clock: Clock,
         live: Live,
         stores: Stores,
         processes: Processes,
@@ -54,7 +52,6 @@ impl Driver {
     ) -> Self {
         Self {
             node,
-            clock,
             live,
             stores,
             processes,
@@ -67,23 +64,23 @@ impl Driver {
     pub async fn run(mut self, mut queue: UnboundedReceiver<Event>) -> Result<(), Error> {
         self.systemd.ready();
         let mut happened = Vec::new();
+        let mut wake = Moment::default();
         let mut timer = pin!(sleep_until(Instant::now()));
         let outcome = loop {
             tokio::select! {
                 biased;
-                // After a stall of the whole process, bytes that wait in sockets come before the
-                // timers that would take their senders for silent.
+                // Timers that are always due must not keep the connections from their turn.
                 () = &mut timer => tokio::task::yield_now().await,
                 _ = queue.recv_many(&mut happened, usize::MAX) => {}
             }
             happened.extend(std::iter::from_fn(|| queue.try_recv().ok()));
-            let now = self.clock.now();
+            let now = Clock::now();
             if let Break(outcome) = self.turn(now, happened.drain(..)) {
                 break outcome;
             }
-            let wake = self.clock.instant(self.next_turn(now));
-            if wake != timer.deadline() {
-                timer.as_mut().reset(wake);
+            let next = self.next_turn(now);
+            if std::mem::replace(&mut wake, next) != next || timer.is_elapsed() {
+                timer.as_mut().reset(Instant::now() + next.since(Clock::uptime()));
             }
         };
         self.systemd.stopping();

@@ -64,8 +64,9 @@ async fn serve(config: Arc<Config>, handed: Option<TcpListener>) -> Result<(), E
     let live = Live::new(config.clone(), &events)?;
 
     let processes = Processes::new(&config, events.clone())?;
-    let clock = Clock::start();
-    let node = Node::new(settings(&config), stored, random()?, clock.now());
+    // Without the kernel's id, each start counts as a new boot of the host.
+    let boot = process::boot_id().or_else(|_| random::<16>().map(hex::encode))?;
+    let node = Node::new(settings(&config), stored, random()?, &boot, Clock::now());
     let shown = |port: &Option<Listener>| {
         port.as_ref().map_or("off".into(), |port| port.address().to_string())
     };
@@ -85,7 +86,7 @@ async fn serve(config: Arc<Config>, handed: Option<TcpListener>) -> Result<(), E
         tokio::spawn(http::serve(listener, live.watch(), events.clone()));
     }
     tokio::spawn(cupid::serve(live.watch(), events.clone()));
-    Driver::new(node, clock, live, stores, processes, events).run(queue).await
+    Driver::new(node, live, stores, processes, events).run(queue).await
 }
 
 async fn serve_peering_port(listener: Listener, events: Events) {

@@ -3,7 +3,6 @@
 use super::keeper::Keeper;
 use super::{Error, random};
 use crate::config::{Config, Database};
-use crate::host::process::Clock;
 use crate::host::store::{NodeStore, StateFolder, VaultStore, Worker};
 use crate::host::{Event, Events};
 use crate::mesh::Input;
@@ -71,6 +70,5 @@ pub(super) fn work_through<T: Tables>(
     tables: &mut T,
     jobs: impl IntoIterator<Item = Job>,
 ) -> Result<(), T::Error> {
-    let now = Clock::wall();
-    jobs.into_iter().try_for_each(|job| vault.handle(tables, now, job))
+    jobs.into_iter().try_for_each(|job| vault.handle(tables, job))
 }

@@ -13,6 +13,7 @@ pub mod http;
 pub mod instances;
 pub mod listener;
 pub mod log;
+mod patience;
 pub mod presence;
 pub mod probe;
 pub mod process;

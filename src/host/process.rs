@@ -1,11 +1,11 @@
 //! What the daemon asks of the operating system for its own process: signals, descriptors, clocks.
 
-use std::io;
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::{fs, io};
 
 use rustix::process::{Resource, getrlimit, setrlimit};
+use rustix::time::{ClockId, clock_gettime};
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::time::Instant;
 use tracing::warn;
 
 use super::{Event, Events};
@@ -80,28 +80,33 @@ pub fn raise_descriptor_limit() {
     }
 }
 
-/// Translates between the host's clocks and the node's.
-#[derive(Debug, Clone, Copy)]
-pub struct Clock {
-    origin: Instant,
-}
+/// The host's clocks, as they are. The node makes its own time of them.
+#[derive(Debug)]
+pub struct Clock;
 
 impl Clock {
-    pub fn start() -> Self {
-        let origin = Instant::now();
-        Self { origin }
+    pub fn now() -> Now {
+        loop {
+            let now = Now { mono: Self::uptime(), wall: Self::wall() };
+            // A pause between the two readings would look like a jump of the wall clock.
+            if Self::uptime().since(now.mono) < Duration::from_millis(20) {
+                return now;
+            }
+        }
     }
 
-    pub fn now(self) -> Now {
-        Now { mono: Moment(self.origin.elapsed()), wall: Self::wall() }
+    /// It counts on through a suspension of the host, and from one process to the next.
+    pub fn uptime() -> Moment {
+        Moment(clock_gettime(ClockId::Boottime).try_into().unwrap_or_default())
     }
 
     pub fn wall() -> UnixMs {
         let since_1970 = SystemTime::now().duration_since(UNIX_EPOCH);
         UnixMs(0) + since_1970.unwrap_or_default()
     }
+}
 
-    pub fn instant(self, moment: Moment) -> Instant {
-        self.origin + moment.0
-    }
+/// The kernel's id of this boot of the host.
+pub fn boot_id() -> io::Result<String> {
+    Ok(fs::read_to_string("/proc/sys/kernel/random/boot_id")?.trim().into())
 }

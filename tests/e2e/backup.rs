@@ -151,7 +151,7 @@ fn dated_backups_push_out_only_this_nodes_oldest_and_not_while_the_vault_is_a_st
     }
     let printed = node.cli(&["backup", "--keep", "2", "nightly"]).ok();
     let new = printed.strip_prefix("wrote nightly/").unwrap().split(':').next().unwrap();
-    let mut expected = [new, &dated(9999), others[0], others[1], others[2]].map(String::from);
+    let mut expected = [new, &dated(2002), others[0], others[1], others[2]].map(String::from);
     expected.sort();
     assert_eq!(names(&folder), expected);
 

@@ -55,6 +55,7 @@ mod network;
 mod notices;
 mod operator_requests;
 mod packets;
+mod pauses;
 mod player_files;
 mod players;
 mod pressure;

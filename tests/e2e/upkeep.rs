@@ -136,6 +136,29 @@ fn a_drain_can_be_cancelled_and_a_deadline_evicts() {
 }
 
 #[test]
+fn a_drain_and_its_deadline_last_through_a_restart_and_so_does_its_end() {
+    let mut mesh = Mesh::start(&["alpha"]);
+    let alpha = &mut mesh["alpha"];
+    let mut forest = alpha.world("Forest");
+    forest.login("ann");
+    alpha.operator().ok("drain", json!({"deadline": 4000}));
+    let deadline = forest.event("draining")["deadline"].take();
+    alpha.restart();
+    let mut forest = alpha.zone_of_run(&forest.run_id);
+    forest.register("Forest", json!({}));
+    assert_eq!(forest.event("draining")["deadline"], deadline);
+    assert_eq!(
+        forest.err("login", json!({"player": "bob"}), "world-unreachable")["draining"],
+        true
+    );
+    assert_eq!(forest.event("evict")["player"], "ann");
+
+    alpha.paste("zonemesh drain --cancel").ok();
+    alpha.restart();
+    alpha.world("Cave").login("bob");
+}
+
+#[test]
 fn status_says_whose_file_differs_and_no_record_moves_to_another_vaults_node() {
     let mesh = Mesh::start(&["alpha", "beta"]);
     let beta = &mesh["beta"];

@@ -8,6 +8,7 @@ mod support;
 mod backup;
 mod browser;
 mod client_types;
+mod clock;
 mod conformance;
 mod console;
 mod console_map;

@@ -61,4 +61,6 @@ counters! {
     failed_starts,
     links_lost,
     refused_sign_ins,
+    /// Times that this node stood still for seconds.
+    pauses,
 }

@@ -1,8 +1,11 @@
 //! Draining: a node's worlds take no new players, so that it can be stopped without disturbing any.
 //!
-//! It is not stored: a node that has been restarted is back in service.
+//! It is stored, so only the operator ends it: a crash must not let players back onto a host that
+//! is about to be taken away.
 
 use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
 
 use super::timers::Timer;
 use super::zone::{Caller, Handled};
@@ -12,10 +15,11 @@ use crate::wire::event::{DrainCancelled, Draining};
 use crate::wire::reply::Drained;
 use crate::wire::{Code, request};
 
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Drain {
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Drain {
     deadline: Option<UnixMs>,
     /// The deadline has passed, so whoever still arrives is evicted too.
+    #[serde(skip)]
     overdue: bool,
 }
 
@@ -39,11 +43,22 @@ impl Node {
             self.info("draining: the worlds here take no new players".into());
             self.tell_zones(&Draining { node: &node, deadline });
         }
+        self.meta.drain = self.draining.map(|drain| Drain { overdue: false, ..drain });
+        self.write_meta();
         self.review_vault();
         self.review_instances();
         let outboxed = self.post.outboxes().map(|(_, parcels)| parcels.len()).sum();
         self.reply(caller, &Drained { players: self.headcount() + self.seats.len(), outboxed });
         Ok(())
+    }
+
+    pub(super) fn restore_drain(&mut self) {
+        self.draining = self.meta.drain;
+        let Some(Drain { deadline, .. }) = self.draining else { return };
+        self.warn("this node is still draining; `zonemesh drain --cancel` ends that".into());
+        if let Some(deadline) = deadline {
+            self.set_timer(Timer::Drain, deadline.since(self.now.wall));
+        }
     }
 
     /// For a zone that has come since the draining began.

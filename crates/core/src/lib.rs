@@ -7,6 +7,7 @@
 mod barrier;
 mod census;
 mod chat;
+mod clock;
 mod conn;
 mod control;
 mod counters;
@@ -37,6 +38,7 @@ pub mod vault;
 mod vault_link;
 mod zone;
 
+pub use clock::Stopwatch;
 pub use instances::process;
 pub use io::{ConnId, Input, Level, Origin, Output};
 pub use link::{Hail, Met, NOT_A_NODE, Rebuff, accepted};

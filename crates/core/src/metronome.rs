@@ -12,7 +12,7 @@ use super::vault::{Booking, Plan, Question, Timetable, Work};
 use super::zone::{Caller, Handled};
 use crate::game::metronome::Timing;
 use crate::model::limits::SHORTEST_PERIOD_MS;
-use crate::model::{ChannelName, Moment, UnixMs};
+use crate::model::{ChannelName, Moment};
 use crate::wire::event::Gap;
 use crate::wire::metronome::{Schedule, ScheduleList, Tick, Unschedule};
 use crate::wire::{Code, Failure};
@@ -32,7 +32,7 @@ const LATEST_MS: u64 = (1 << 53) - 1;
 
 #[derive(Debug, Default)]
 pub(super) struct Metronome {
-    alarm: Option<UnixMs>,
+    timetable: Option<Timetable>,
     /// The vault has been woken, and has not reported on that yet.
     striking: bool,
     held_until: Moment,
@@ -91,7 +91,7 @@ impl Node {
         timetable: Timetable,
         ticks: Option<Vec<(ChannelName, Tick)>>,
     ) {
-        self.metronome.alarm = timetable.alarm;
+        self.metronome.timetable = Some(timetable);
         self.metronome.striking &= ticks.is_none();
         for (channel, tick) in ticks.into_iter().flatten() {
             self.counters.ticks += 1;
@@ -114,15 +114,15 @@ impl Node {
 
     /// Wakes the vault, or sets the timer for that. The beat calls it too, since the clock may jump.
     pub(super) fn review_metronome(&mut self) {
-        let Some(alarm) = self.metronome.alarm.filter(|_| !self.metronome.striking) else {
+        let (now, timetable) = (self.now, self.metronome.timetable);
+        let wait = timetable.and_then(|timetable| timetable.wait(now.wall));
+        let Some(wait) = wait.filter(|_| !self.metronome.striking) else {
             return;
         };
-        let now = self.now;
         if now.mono < self.metronome.held_until && self.expects_subscribers() {
             self.metronome.held_until = now.mono + SUBSCRIBING_TIME;
         }
-        let mut wait = Duration::from_millis(alarm.0.saturating_sub(now.wall.0))
-            .max(self.metronome.held_until.since(now.mono));
+        let mut wait = wait.max(self.metronome.held_until.since(now.mono));
         if wait.is_zero() && self.metronome.congested.iter().any(|c| self.is_congested(c)) {
             wait = CONGESTION_PAUSE;
         }
@@ -132,7 +132,7 @@ impl Node {
             // Only the store that the mesh has accepted as its vault may tick.
             self.metronome.striking = true;
             self.metronome.congested.clear();
-            self.give_work(Work::Strike);
+            self.give_work(Work::Strike(self.clock.skipped()));
         }
     }
 

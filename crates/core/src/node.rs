@@ -12,6 +12,7 @@ use rand_chacha::rand_core::{Rng, SeedableRng};
 use super::barrier::Barrier;
 use super::census::Census;
 use super::chat::{Channels, Errands};
+use super::clock::Clock;
 use super::conn::Conns;
 use super::counters::Counters;
 use super::drain::Drain;
@@ -43,6 +44,8 @@ const BEAT: Duration = Duration::from_secs(1);
 pub struct Node {
     pub(super) settings: Settings,
     pub(super) peers_digest: u32,
+    pub(super) clock: Clock,
+    /// By the node's own clock, as of the input in hand.
     pub(super) now: Now,
     pub(super) booted: Moment,
     pub(super) rng: ChaCha12Rng,
@@ -51,7 +54,7 @@ pub struct Node {
     pub(super) outputs: VecDeque<Output>,
     last_serial: Serial,
     /// Something has happened since the last flush.
-    stirred: bool,
+    pub(super) stirred: bool,
 
     pub(super) gate: Gate,
     pub(super) meta: Meta,
@@ -93,13 +96,15 @@ pub struct Node {
 }
 
 impl Node {
-    /// `seed` is secret and random: tickets and nonces come from it.
-    pub fn new(settings: Settings, stored: Stored, seed: [u8; 32], now: Now) -> Self {
+    /// `seed` is secret and random: tickets and nonces come from it. `boot` names this boot of
+    /// the host: the driver's monotonic time must run on through all processes of one boot.
+    pub fn new(settings: Settings, stored: Stored, seed: [u8; 32], boot: &str, now: Now) -> Self {
         let mut rng = ChaCha12Rng::from_seed(seed);
         let mut node = Self {
             peers_digest: settings.peers_digest(),
-            now,
-            booted: now.mono,
+            clock: Clock::start(stored.meta.clock.clone(), boot, now),
+            now: Now { mono: Moment::default(), wall: now.wall },
+            booted: Moment::default(),
             timers: Timers::default(),
             counters: Counters::default(),
             outputs: VecDeque::new(),
@@ -146,7 +151,10 @@ impl Node {
             node.outputs.push_back(Output::Stop { reason });
             return node;
         }
+        node.keep_time(now);
+        node.store_belief();
         node.reserve_seqs();
+        node.restore_drain();
         node.restore_receipts(stored.receipts);
         node.restore_worlds(stored.worlds);
         node.restore_records(stored.held, stored.passes);
@@ -160,11 +168,12 @@ impl Node {
     }
 
     pub fn handle(&mut self, now: Now, input: Input) {
-        (self.now, self.stirred) = (now, true);
+        self.keep_time(now);
+        self.stirred = true;
         match input {
             Input::Opened { conn, origin } => self.handle_opened(conn, origin),
             Input::Received { conn, bytes } => self.handle_received(conn, bytes),
-            Input::Sent { conn, bytes } => self.conns.handle_sent(now.mono, conn, bytes),
+            Input::Sent { conn, bytes } => self.conns.handle_sent(self.now.mono, conn, bytes),
             Input::Ended { conn, cause } => self.handle_ended(conn, cause),
             Input::DialFailed { peer, reason } => self.dial_failed(&peer, reason),
             Input::Committed => self.gate.handle_committed(),
@@ -179,8 +188,8 @@ impl Node {
     }
 
     pub fn handle_timeout(&mut self, now: Now) {
-        self.now = now;
-        while let Some(timer) = self.timers.pop_due(now.mono) {
+        self.keep_time(now);
+        while let Some(timer) = self.timers.pop_due(self.now.mono) {
             self.stirred = true;
             self.fire(timer);
             self.settle();
@@ -199,7 +208,7 @@ impl Node {
     }
 
     pub fn poll_timeout(&self) -> Option<Moment> {
-        self.timers.next()
+        self.timers.next().map(|due| self.clock.wake_for(due))
     }
 
     /// How often each thing has happened since the start, by the names that `mesh-status` uses.

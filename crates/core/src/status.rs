@@ -40,6 +40,7 @@ impl Node {
         };
         status.attention = attention(&status);
         status.attention.extend(self.queue_worries());
+        status.attention.extend(self.clock.attention());
         self.reply(caller, &status);
         Ok(())
     }

@@ -10,6 +10,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::clock::Belief;
+use super::drain::Drain;
 use super::process::Instance;
 use crate::model::{
     Json, NodeName, PlayerId, PlayerName, Position, Record, RunId, TicketHash, UnixMs, WorldName,
@@ -56,6 +58,10 @@ pub struct Meta {
     /// away cannot bring stale records back into play.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub condemned: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub drain: Option<Drain>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub clock: Option<Belief>,
 }
 
 /// Who has a world's name on this node, so that the same run finds it again after a restart.

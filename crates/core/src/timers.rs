@@ -1,6 +1,7 @@
 //! Deadlines by name: setting one again moves it, and each can be cancelled.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use super::ConnId;
 use super::mail::MailTimer;
@@ -73,6 +74,13 @@ impl Timers {
     pub fn start(&mut self, timer: Timer, at: Moment) {
         if !self.due.contains_key(&timer) {
             self.set(timer, at);
+        }
+    }
+
+    /// Makes the timer due that much sooner, if it is running.
+    pub fn bring_forward(&mut self, timer: Timer, by: Duration) {
+        if let Some(at) = self.due.get(&timer) {
+            self.set(timer, Moment(at.0.saturating_sub(by)));
         }
     }
 

@@ -69,10 +69,16 @@ fn freeze_node(sim: &mut Sim, until: Ms) {
 
 fn jump_clock(sim: &mut Sim, _: Ms) {
     let host = sim.any_host();
-    let by = sim.env.rng.one_of(&[700, 30_000, 3_600_000, 30_000_000_000])
-        * sim.env.rng.one_of(&[-1, 1]);
+    let error = sim.hosts[host].clock_error;
+    let by = match error != 0 && sim.env.rng.percent(50) {
+        true => -error,
+        false => {
+            sim.env.rng.one_of(&[700, 30_000, 3_600_000, 30_000_000_000])
+                * sim.env.rng.one_of(&[-1, 1])
+        }
+    };
     trace!(sim.env, Story, "n{host}'s clock jumps by {by} ms");
-    sim.hosts[host].clock = sim.hosts[host].clock.saturating_add_signed(by);
+    sim.hosts[host].clock_error += by;
 }
 
 /// Settings that have not changed must change nothing.

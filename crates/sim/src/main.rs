@@ -2,6 +2,7 @@
 //! delay, fault and request. `docs/simulator.md` says how to run it and how to add to it.
 
 mod agenda;
+mod clocks;
 mod disaster;
 mod disks;
 mod faults;

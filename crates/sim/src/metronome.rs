@@ -36,6 +36,8 @@ pub struct Ticks {
     /// By request, and then by the first time that the tick stands for.
     heard: BTreeMap<usize, BTreeMap<u64, Heard>>,
     gaps: usize,
+    /// What a game would have paid: each tick, and those that it says were missed.
+    pub periods: u64,
 }
 
 struct Heard {
@@ -54,6 +56,7 @@ impl Ticks {
         let Intent::Schedule { every } = model.requests[id].intent else {
             panic!("protocol: request {id} is no schedule")
         };
+        self.periods += 1 + tick.missed;
         let ticks = self.heard.entry(id).or_default();
         if model.records_void {
             ticks.clear();
@@ -68,6 +71,9 @@ impl Ticks {
         let before = ticks.range(..if in_order { u64::MAX } else { end }).next_back();
         let is_new = before.is_none_or(|(_, heard)| heard.end <= from);
         assert!(is_new, "tick-once: request {id} ticks for {from} again, or out of order");
+        // What a jump of the clock has passed over is neither ticked nor missed.
+        let skipped = before.filter(|_| model.has_followed_a_jump).map(|(_, heard)| heard.end);
+        let from = skipped.unwrap_or(from);
         ticks.insert(from, Heard { end, gaps_before: self.gaps });
         if let Some(complaint) = self.skipped().filter(|_| in_order) {
             panic!("{complaint}");
@@ -87,11 +93,21 @@ impl Ticks {
 }
 
 impl Sim {
+    /// The time of day, as the host's node tells it.
+    pub fn time_of(&mut self, host: usize) -> u64 {
+        self.ask(host, Draft::plain("ping", String::new())).time.expect("protocol: no `time`")
+    }
+
     /// The clocks have been put far ahead, so every schedule is due, and must have its tick.
     pub fn all_that_is_due_ticks(&mut self) -> Result<(), String> {
+        let vault = self
+            .env
+            .plan
+            .standby
+            .map_or(self.env.plan.vault.unwrap(), |_| self.env.database.holder);
+        let now = self.time_of(vault);
         let list = self.ask(0, Draft::plain("schedule-list", String::new()));
         assert!(list.status, "vault-serves: `schedule-list` gets {:?}", list.error);
-        let now = self.hosts[0].clock + self.env.agenda.now;
         match list.schedules.iter().find(|schedule| schedule.due < Some(now - 2000)) {
             Some(late) => Err(format!("schedules-tick: not that of request {:?}", late.data)),
             None => Ok(()),

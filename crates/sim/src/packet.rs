@@ -84,6 +84,8 @@ pub struct Packet {
     pub speech: Option<String>,
     pub channel: Option<String>,
     pub seq: Option<u64>,
+    pub time: Option<u64>,
+    pub attention: Vec<String>,
     pub due: Option<u64>,
     pub missed: u64,
     pub schedules: Vec<Packet>,

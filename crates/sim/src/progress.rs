@@ -36,8 +36,7 @@ impl Sim {
             self.start_afresh(host);
         }
         // Far enough ahead for every ban to have ended.
-        let clock = self.hosts.iter().map(|host| host.clock).max().unwrap() + (1 << 40);
-        self.hosts.iter_mut().for_each(|host| host.clock = clock);
+        self.hosts.iter_mut().for_each(|host| host.suspend(&mut self.env, 1 << 40));
         self.run_for(AFTERMATH);
         self.eventually(Self::is_linked);
         self.eventually(Self::is_quiet);

@@ -10,7 +10,7 @@ use crate::sim::Sim;
 use crate::trace::Detail;
 use crate::zone::Draft;
 
-fn scenario(plan: Plan, script: impl FnOnce(&mut Sim)) {
+pub fn scenario(plan: Plan, script: impl FnOnce(&mut Sim)) {
     let outcome = play(Sim::new(plan, Rng::new(0), Detail::Story), |sim| {
         sim.eventually(Sim::is_linked);
         script(sim);
@@ -22,7 +22,7 @@ fn scenario(plan: Plan, script: impl FnOnce(&mut Sim)) {
 }
 
 impl Sim {
-    fn log_in(&mut self, zone: usize, player: usize) {
+    pub fn log_in(&mut self, zone: usize, player: usize) {
         assert!(self.ask(zone, Draft::login(player, zone, false, false)).status);
     }
 
@@ -33,7 +33,7 @@ impl Sim {
     }
 
     /// With their last saved states.
-    fn hand_off(&mut self, zone: usize, players: &[usize], world: usize) -> Packet {
+    pub fn hand_off(&mut self, zone: usize, players: &[usize], world: usize) -> Packet {
         let members =
             players.iter().map(|&player| self.zones[zone].member(&self.env, player, None));
         let members = members.collect();

@@ -46,7 +46,8 @@ fn prune(folder: &Path, prefix: &str, newest: &Path, kept: usize) -> io::Result<
             others.push(path);
         }
     }
-    others.sort();
+    // Those that a wrong clock dated in the future would otherwise keep their places for years.
+    others.sort_by_key(|path| (**path < *newest, path.clone()));
     others.truncate(others.len().saturating_sub(kept));
     others.iter().try_for_each(fs::remove_file)?;
     Ok(others)

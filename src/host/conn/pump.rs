@@ -10,7 +10,7 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::sync::{Semaphore, watch};
 
 use super::{Sink, Source};
-use crate::host::{Event, Events};
+use crate::host::{Event, Events, patience};
 use crate::mesh::{ConnId, Input};
 use crate::model::limits::CLOSING_TIME;
 
@@ -92,7 +92,7 @@ impl Pump {
         let mut paused = self.paused.clone();
         while paused.changed().await.is_ok() {}
         if let Ok(_closing) = self.closing.try_acquire() {
-            tokio::time::sleep(CLOSING_TIME).await;
+            patience::sleep(CLOSING_TIME).await;
         }
     }
 }

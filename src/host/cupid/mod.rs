@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
-use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::rt::TokioIo;
 use tokio::net::TcpStream;
 use tokio::sync::{oneshot, watch};
 use tokio::task::JoinHandle;
@@ -26,6 +26,7 @@ use super::listener::Listener;
 use super::roster::{Place, Roster, source};
 use super::{Event, Events};
 use crate::config::Config;
+use crate::host::patience::HttpTimer;
 use crate::mesh::Node;
 use crate::mesh::cupid::{Answer, Poller};
 use crate::model::Now;
@@ -122,9 +123,7 @@ async fn converse(stream: TcpStream, port: Arc<Port>, source: IpAddr, place: Pla
         async move { Ok::<_, Infallible>(port.answer(source, request.into_parts().0).await) }
     });
     let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new())
-        .header_read_timeout(HTTP_HEAD_TIME)
-        .max_buf_size(CUPID_HEAD_BYTES);
+    http.timer(HttpTimer).header_read_timeout(HTTP_HEAD_TIME).max_buf_size(CUPID_HEAD_BYTES);
     // A client that breaks off, or speaks no HTTP, is nothing that the operator could mend.
     tokio::select! {
         _ = http.serve_connection(TokioIo::new(stream), service) => {}

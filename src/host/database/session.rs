@@ -5,10 +5,10 @@ use std::time::Duration;
 use mysql_async::prelude::{FromRow, Queryable};
 use mysql_async::{Conn, Params, from_row_opt};
 use tokio::runtime::{Builder, Runtime};
-use tokio::time::timeout;
 
 use super::Fault;
 use crate::config::Database;
+use crate::host::patience::timeout;
 
 const CONNECT_TIME: Duration = Duration::from_secs(3);
 const STATEMENT_TIME: Duration = Duration::from_secs(10);

@@ -14,6 +14,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::answer::Refusal;
+use crate::host::patience;
 use crate::model::Token;
 use crate::model::limits::{HTTP_BODY_TIME, Limit};
 use crate::wire::{Code, Failure};
@@ -78,7 +79,7 @@ pub(super) async fn read(body: Body, limit: Limit) -> Result<Vec<u8>, Refusal> {
         }
         Ok(whole)
     };
-    tokio::time::timeout(HTTP_BODY_TIME, whole).await.unwrap_or_else(|_| {
+    patience::timeout(HTTP_BODY_TIME, whole).await.unwrap_or_else(|_| {
         let late = Code::Timeout.because(format!("the body took longer than {HTTP_BODY_TIME:?}"));
         Err(Refusal::from(late).under(StatusCode::REQUEST_TIMEOUT))
     })

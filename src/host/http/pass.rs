@@ -80,6 +80,10 @@ impl Pass {
             sign(token, self.expires).verify_truncated_left(&self.signature).is_ok()
         };
         let cause = match tokens.iter().find(signed) {
+            // Nothing else would end a pass that was made while the clock was years ahead.
+            Some(_) if self.expires.since(now) > 2 * CONSOLE_PASS_TIME => {
+                "this link was made while the host's clock was ahead"
+            }
             Some(token) if now < self.expires => return Ok(token),
             Some(_) => "this link has expired",
             None => "this link was not made with a line of this node's operator.token",

@@ -10,12 +10,13 @@ use axum::Router;
 use hyper::Request;
 use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
-use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpStream;
 use tokio::task::JoinHandle;
 
 use crate::host::listener::Listener;
+use crate::host::patience::HttpTimer;
 use crate::model::limits::{HTTP_CONNECTIONS, HTTP_HEAD_BYTES, HTTP_HEAD_TIME};
 
 /// Whether a request of this connection has been signed in. Each request carries it.
@@ -55,7 +56,7 @@ async fn converse(stream: TcpStream, routes: Router, standing: Standing) {
         routes.call(request)
     });
     let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(HTTP_HEAD_TIME).max_buf_size(HTTP_HEAD_BYTES);
+    http.timer(HttpTimer).header_read_timeout(HTTP_HEAD_TIME).max_buf_size(HTTP_HEAD_BYTES);
     // A client that breaks off, or speaks no HTTP, is nothing that the operator could mend.
     http.serve_connection(TokioIo::new(stream), service).await.unwrap_or_default();
 }

@@ -3,7 +3,7 @@
 //! A process may end between any two reads, so one that cannot be read counts as not there.
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader};
+use std::io::{BufRead, BufReader};
 use std::time::Duration;
 
 use rustix::io::Errno;
@@ -11,6 +11,7 @@ use rustix::process::{self, Pid};
 use rustix::time::{ClockId, clock_gettime};
 use tracing::warn;
 
+pub(super) use crate::host::process::boot_id;
 use crate::mesh::process::{Process, Signal};
 use crate::mesh::stored::Serial;
 
@@ -38,10 +39,6 @@ pub(super) fn stat(pid: u32) -> Option<Stat> {
         // A first thread that has ended shows as a zombie while the others run on.
         has_ended: matches!(fields.first(), Some(&("Z" | "X"))) && number(17)? <= 1,
     })
-}
-
-pub(super) fn boot_id() -> io::Result<String> {
-    Ok(fs::read_to_string("/proc/sys/kernel/random/boot_id")?.trim().into())
 }
 
 /// Whether a process of this boot is still running.

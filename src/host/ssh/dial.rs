@@ -15,12 +15,13 @@ use russh::keys::{
 };
 use russh::{AlgorithmKind, ChannelOpenFailure, client};
 use tokio::net::{TcpStream, lookup_host};
-use tokio::time::{sleep, timeout};
+use tokio::time::sleep;
 
 use super::dial_error::{DialError, Failure, Step};
 use super::socket::Socket;
 use super::{PACKET_BYTES, PEERING_PORT, Tunnel, algorithms, identification};
 use crate::config::{Address, Peer};
+use crate::host::patience::timeout;
 use crate::model::limits::{DIAL_STEP_TIME, SSH_WINDOW_BYTES};
 
 /// How long each of a name's addresses has to itself before the next is tried beside it.

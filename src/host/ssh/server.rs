@@ -16,13 +16,13 @@ use russh::server::{
 use russh::{Channel, Limits, MethodKind};
 use tokio::net::TcpStream;
 use tokio::sync::{oneshot, watch};
-use tokio::time::timeout;
 
 use super::socket::{Allowance, Socket};
 use super::{PACKET_BYTES, PEERING_PORT, Tunnel, algorithms, identification};
 use crate::config::Config;
 use crate::host::conn::Pipe;
 use crate::host::listener::Listener;
+use crate::host::patience::timeout;
 use crate::host::roster::{Place, Roster, source};
 use crate::host::{Event, Events};
 use crate::mesh::Origin;

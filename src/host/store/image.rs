@@ -196,7 +196,7 @@ fn revive_node(db: &Connection, old_id: StoreId) -> rusqlite::Result<()> {
             .zip(parcels)
             .map(|(number, cargo)| PostWrite::Parcel(vault, number, Parcel { tag: 0, cargo })),
     );
-    let mut writes = vec![Write::Meta(Meta { condemned: None, ..stored.meta })];
+    let mut writes = vec![Write::Meta(Meta { condemned: None, drain: None, ..stored.meta })];
     writes.extend(post.into_iter().map(|write| Write::Post(Box::new(write))));
     node::apply_all(db, &writes)
 }

@@ -101,7 +101,7 @@ fn boot(side: usize, disk: &Stored, seed: u8, now: Now) -> Node {
         queues: vec![duel()],
         keyring: Arc::new(NameKeys(name(side))),
     };
-    Node::new(settings, disk.clone(), [seed; 32], now)
+    Node::new(settings, disk.clone(), [seed; 32], "boot", now)
 }
 
 impl Pair {
@@ -272,7 +272,7 @@ impl Pair {
                 self.handle(side, Input::Committed);
             }
             Output::Vault(job) => {
-                let Ok(()) = self.vault.0.handle(&mut self.vault.1, self.now.wall, job);
+                let Ok(()) = self.vault.0.handle(&mut self.vault.1, job);
                 self.report_vault();
             }
             Output::Reload { request, .. } => {

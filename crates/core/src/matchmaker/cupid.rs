@@ -104,7 +104,8 @@ impl Lobbies {
 impl Node {
     /// A first poll joins the queue. One who goes on polling keeps their match while it runs.
     pub fn handle_cupid_poll(&mut self, now: Now, poller: Poller) -> Answer {
-        self.now = now;
+        self.keep_time(now);
+        let now = self.now;
         let lobbies = &mut self.matchmaker.lobbies;
         if let Some((_, Stage::Matched(room))) = lobbies.pollers.get(&poller)
             && self.atlas.resolve(&room.world).is_err()

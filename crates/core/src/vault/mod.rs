@@ -19,6 +19,7 @@ mod tables;
 mod worlds;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 pub use self::mailbox::Queued;
 use self::maps::Charts;
@@ -34,7 +35,7 @@ use super::census::Purpose;
 use super::members::SessionId;
 use super::post::{Letter, Outcome, Post, PostOutput};
 use super::stored::{Owner, Sanction, StoreId};
-use crate::model::{ChannelName, Generation, Json, NodeName, PlayerId, UnixMs};
+use crate::model::{ChannelName, Generation, Json, Moment, NodeName, Now, PlayerId, UnixMs};
 use crate::wire::metronome::Tick;
 
 /// Work that a node hands to the vault on its host.
@@ -44,6 +45,8 @@ pub struct Job {
     pub(super) node: NodeName,
     /// See [`Standing::term`].
     pub(super) term: Option<u64>,
+    /// By the clock of the node on the vault's host. The vault has none of its own.
+    pub(super) now: Now,
     pub(super) work: Box<Work>,
 }
 
@@ -52,8 +55,8 @@ pub(super) enum Work {
     Answer(SessionId, Question),
     /// The node's session has ended.
     Dismiss,
-    /// A schedule is due.
-    Strike,
+    /// A schedule is due. These times of day never came, since the clock jumped over them.
+    Strike(Option<Range<UnixMs>>),
     /// A census begins.
     Note(Purpose),
     /// It is given up.
@@ -112,6 +115,7 @@ struct Desk<'a, T> {
     vault: &'a mut Vault,
     tables: &'a mut T,
     now: UnixMs,
+    mono: Moment,
     node: NodeName,
 }
 
@@ -144,12 +148,7 @@ impl Vault {
         self
     }
 
-    pub fn handle<T: Tables>(
-        &mut self,
-        tables: &mut T,
-        now: UnixMs,
-        job: Job,
-    ) -> Result<(), T::Error> {
+    pub fn handle<T: Tables>(&mut self, tables: &mut T, job: Job) -> Result<(), T::Error> {
         if job.term != self.standing.term {
             return Ok(());
         }
@@ -157,11 +156,12 @@ impl Vault {
         if self.condemned.is_some() {
             return Ok(());
         }
-        let mut desk = Desk { vault: self, tables, now, node: job.node };
+        let Now { mono, wall: now } = job.now;
+        let mut desk = Desk { vault: self, tables, now, mono, node: job.node };
         match *job.work {
             Work::Answer(session, question) => desk.serve(session, question)?,
             Work::Dismiss => desk.dismiss(),
-            Work::Strike => desk.strike()?,
+            Work::Strike(skipped) => desk.strike(skipped.unwrap_or_default())?,
             Work::Note(purpose) => desk.start_noting(purpose),
             Work::StopNoting => desk.vault.sent_out = None,
             Work::Settle(settlement) => desk.settle(&settlement)?,

@@ -2,13 +2,19 @@
 //!
 //! A tick leaves in a report, so only once the schedule has moved on durably: no crash repeats one.
 //! Alarms are shelved in the order of their times, so only the first is ever waited for.
+//!
+//! Alarms are set in *alarm time*: the time of day plus all that the clock has ever gone back. So
+//! when it goes back, they still ring after the wait that they were set for, and each schedule is
+//! put right as its own alarm rings.
 
 use std::num::NonZeroU64;
+use std::ops::Range;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::{Answer, Desk, Shelf, Tables};
+use crate::clock::JUMP_MS;
 use crate::game::metronome::{Stroke, Timing};
 use crate::model::limits::{BODY_BYTES, PAGE_SCHEDULES, named};
 use crate::model::{ChannelName, Json, Name, UnixMs};
@@ -57,11 +63,33 @@ pub(crate) struct Plan {
 struct Running {
     plan: Plan,
     due: UnixMs,
+    /// Absent unless the clock has gone back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    shifted: Option<Shifted>,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+struct Shifted {
+    /// The time of day at which to tick, which is `due` or whole periods before it.
+    at: UnixMs,
+    /// The same in alarm time, as that was when the alarm was set.
+    alarm: UnixMs,
+}
+
+impl Running {
+    fn at(&self) -> UnixMs {
+        self.shifted.map_or(self.due, |shifted| shifted.at)
+    }
+
+    fn alarm(&self) -> UnixMs {
+        self.shifted.map_or(self.due, |shifted| shifted.alarm)
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 struct Spent {
     timing: Timing,
+    /// In alarm time.
     forget_at: UnixMs,
 }
 
@@ -81,20 +109,50 @@ impl Alarm {
 struct Counts {
     running: usize,
     spent: usize,
+    /// The latest time of day at which schedules were changed, since the clock last went back.
+    #[serde(default)]
+    latest: UnixMs,
+    /// How far the clock has gone back in all.
+    #[serde(default)]
+    set_back: Duration,
+}
+
+impl Counts {
+    fn has_gone_back(&self, now: UnixMs) -> bool {
+        self.latest.since(now) > Duration::from_millis(JUMP_MS)
+    }
+
+    fn alarm_time(&self, at: UnixMs) -> UnixMs {
+        at + self.set_back
+    }
+
+    fn move_to(&mut self, now: UnixMs) {
+        if self.has_gone_back(now) {
+            self.set_back += self.latest.since(now);
+            self.latest = now;
+        }
+        self.latest = self.latest.max(now);
+    }
 }
 
 /// What the vault keeps in memory of its schedules.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Timetable {
     counts: Counts,
-    /// When the vault next has something to do.
-    pub alarm: Option<UnixMs>,
+    /// The first alarm.
+    alarm: Option<UnixMs>,
 }
 
 impl Timetable {
     pub(super) fn read<T: Tables>(tables: &mut T) -> Result<Self, T::Error> {
         let counts = COUNTS.0.get(tables, COUNTS.1)?.unwrap_or_default();
         Ok(Self { counts, alarm: first_alarm(tables)?.map(|alarm| alarm.at) })
+    }
+
+    /// How long it is until the vault has something to do, if it ever will.
+    pub fn wait(&self, now: UnixMs) -> Option<Duration> {
+        let wait = self.alarm?.since(self.counts.alarm_time(now));
+        Some(if self.counts.has_gone_back(now) { Duration::ZERO } else { wait })
     }
 
     pub fn running(&self) -> usize {
@@ -141,23 +199,33 @@ impl<T: Tables> Desk<'_, T> {
     }
 
     /// Ticks the schedules that are due, or the first of them.
-    pub(super) fn strike(&mut self) -> Result<(), T::Error> {
+    pub(super) fn strike(&mut self, skipped: Range<UnixMs>) -> Result<(), T::Error> {
+        self.vault.timetable.counts.move_to(self.now);
+        let rung = self.vault.timetable.counts.alarm_time(self.now);
         let (mut ticks, mut bytes) = (Vec::new(), 0);
         for _ in 0..ALARMS_AT_ONCE {
             let alarm = first_alarm(self.tables)?;
-            let Some(alarm) = alarm.filter(|alarm| alarm.at <= self.now && bytes < BODY_BYTES)
-            else {
+            let Some(alarm) = alarm.filter(|alarm| alarm.at <= rung && bytes < BODY_BYTES) else {
                 break;
             };
-            let Some(Running { plan, due }) = self.take_schedule(&alarm.name)? else {
+            let Some(running) = self.take_schedule(&alarm.name)? else {
                 continue;
             };
-            let Stroke { due, missed, next } = plan.timing.strike(due, self.now);
+            let (at, Running { plan, due, .. }) = (running.at(), running);
+            bytes += plan.size();
+            if at > self.now {
+                let at = plan.timing.catch_up(due, at, self.now);
+                self.keep_running(plan, due, at)?;
+                continue;
+            }
+            let Stroke { due, missed, next } = plan.timing.strike(due, self.now, &skipped);
             match next {
-                Some(due) => self.keep_running(&Running { plan: plan.clone(), due })?,
+                Some(due) => {
+                    let at = plan.timing.catch_up(due, due, self.now);
+                    self.keep_running(plan.clone(), due, at)?;
+                }
                 None => self.keep_spent(&plan)?,
             }
-            bytes += plan.size();
             let Plan { name, channel, data, .. } = plan;
             ticks.push((channel, Tick { name, due, data, missed: NonZeroU64::new(missed) }));
         }
@@ -173,20 +241,24 @@ impl<T: Tables> Desk<'_, T> {
         if spent.as_ref().is_some_and(|spent| spent.timing == plan.timing) {
             return Ok(Ok(None));
         }
-        let Counts { running: all_running, spent: all_spent } = self.vault.timetable.counts;
+        let Counts { running: all_running, spent: all_spent, .. } = self.vault.timetable.counts;
         let count = all_running + all_spent + usize::from(running.is_none() && spent.is_none());
         if let Err(failure) = Failure::check_count("schedules", count, named::SCHEDULES) {
             return Ok(Err(failure));
         }
-        let kept = running.filter(|old| old.plan.timing == plan.timing).map(|old| old.due);
-        let Some(due) = kept.or_else(|| plan.timing.first(self.now)) else {
+        let kept =
+            running.filter(|old| old.plan.timing == plan.timing).map(|old| (old.due, old.at()));
+        let Some((due, at)) = kept.or_else(|| plan.timing.first(self.now).map(|due| (due, due)))
+        else {
             return Ok(Err(Code::BadRequest.because(format!(
                 "`until` is before the first tick; it is in Unix milliseconds, and the time is {}",
                 self.now.0
             ))));
         };
         self.take_schedule(&plan.name)?;
-        self.keep_running(&Running { plan, due })?;
+        self.vault.timetable.counts.move_to(self.now);
+        let at = plan.timing.catch_up(due, at, self.now);
+        self.keep_running(plan, due, at)?;
         self.close_timetable()?;
         Ok(Ok(Some(due)))
     }
@@ -200,7 +272,7 @@ impl<T: Tables> Desk<'_, T> {
             if rows.is_empty() {
                 return Ok(Schedules { schedules, next: None });
             }
-            for (_, Running { plan, due }) in rows {
+            for (_, Running { plan, due, .. }) in rows {
                 if schedules.len() == limit || bytes >= BODY_BYTES {
                     return Ok(Schedules { schedules, next: last });
                 }
@@ -212,15 +284,19 @@ impl<T: Tables> Desk<'_, T> {
         }
     }
 
-    fn keep_running(&mut self, schedule: &Running) -> Result<(), T::Error> {
+    fn keep_running(&mut self, plan: Plan, due: UnixMs, at: UnixMs) -> Result<(), T::Error> {
+        let alarm = self.vault.timetable.counts.alarm_time(at);
+        let shifted = (at != due || alarm != due).then_some(Shifted { at, alarm });
+        let schedule = &Running { plan, due, shifted };
         let name = &schedule.plan.name;
         self.vault.timetable.counts.running += 1;
         RUNNING.put(self.tables, name.folded(), schedule)?;
-        self.set_alarm(schedule.due, name)
+        self.set_alarm(alarm, name)
     }
 
     fn keep_spent(&mut self, plan: &Plan) -> Result<(), T::Error> {
-        let spent = Spent { timing: plan.timing, forget_at: self.now + SPENT_TIME };
+        let forget_at = self.vault.timetable.counts.alarm_time(self.now + SPENT_TIME);
+        let spent = Spent { timing: plan.timing, forget_at };
         self.vault.timetable.counts.spent += 1;
         SPENT.put(self.tables, plan.name.folded(), &spent)?;
         self.set_alarm(spent.forget_at, &plan.name)
@@ -236,7 +312,7 @@ impl<T: Tables> Desk<'_, T> {
         let (key, counts) = (name.folded(), &mut self.vault.timetable.counts);
         let running: Option<Running> = RUNNING.get(self.tables, key)?;
         let (shelf, count, at) = match &running {
-            Some(running) => (RUNNING, &mut counts.running, running.due),
+            Some(running) => (RUNNING, &mut counts.running, running.alarm()),
             None => match SPENT.get::<Spent, T>(self.tables, key)? {
                 Some(spent) => (SPENT, &mut counts.spent, spent.forget_at),
                 None => return Ok(None),

@@ -41,7 +41,8 @@ impl Node {
     fn give_job(&mut self, node: NodeName, work: Work) {
         if let Some(Standing { term, .. }) = self.vault.serving {
             self.vault.backlog += 1;
-            self.outputs.push_back(Output::Vault(Job { node, term, work: Box::new(work) }));
+            let job = Job { node, term, now: self.now, work: Box::new(work) };
+            self.outputs.push_back(Output::Vault(job));
         }
     }
 

@@ -29,8 +29,13 @@ use crate::trace::trace;
 
 pub struct Host {
     index: usize,
-    /// The wall clock at the start of the run. Changing it makes the clock jump.
+    /// The wall clock at the start of the run.
     pub clock: u64,
+    /// How far jumps have put that out.
+    pub clock_error: i64,
+    /// The monotonic clock at the start of the run.
+    uptime: Ms,
+    power_cuts: u32,
     pub frozen_until: Ms,
     /// Why the node has refused to go on. It stays down until someone clears this.
     pub stopped: Option<String>,
@@ -42,7 +47,7 @@ pub struct Host {
 /// All that a crash loses.
 struct Process {
     node: Node,
-    started: Ms,
+    last_turn: Ms,
     inbox: Vec<Input>,
     wake_at: Option<Ms>,
     /// The connections that the node has not closed, each with the start of its next frame out.
@@ -75,6 +80,9 @@ impl Host {
         Self {
             index,
             clock,
+            clock_error: 0,
+            uptime: 0,
+            power_cuts: 0,
             frozen_until: 0,
             stopped: None,
             servers: Vec::new(),
@@ -95,10 +103,19 @@ impl Host {
         env.agenda.at(time, Event::Process { host: self.index, boot: self.boot, what });
     }
 
-    fn now(&self, env: &Env, started: Ms) -> Now {
+    fn now(&self, env: &Env) -> Now {
         Now {
-            mono: Moment(Duration::from_millis(env.agenda.now - started)),
-            wall: UnixMs(self.clock + env.agenda.now),
+            mono: Moment(Duration::from_millis(self.uptime + env.agenda.now)),
+            wall: UnixMs((self.clock + env.agenda.now).saturating_add_signed(self.clock_error)),
+        }
+    }
+
+    /// The host is suspended for so long, while the rest of the simulation takes no time.
+    pub fn suspend(&mut self, env: &mut Env, span: Ms) {
+        self.uptime += span;
+        self.clock += span;
+        if self.is_up() {
+            self.step(env);
         }
     }
 
@@ -110,7 +127,8 @@ impl Host {
         let started = env.agenda.now;
         let stored = env.disks.nodes[self.index].clone();
         let settings = settings(&env.plan, self.index);
-        let node = Node::new(settings, stored, env.rng.bytes(), self.now(env, started));
+        let boot = self.power_cuts.to_string();
+        let node = Node::new(settings, stored, env.rng.bytes(), &boot, self.now(env));
         self.boot += 1;
         self.frozen_until = 0;
         let is_vault = env.plan.vault == Some(self.index);
@@ -120,7 +138,7 @@ impl Host {
         }
         self.process = Some(Process {
             node,
-            started,
+            last_turn: started,
             inbox: Vec::new(),
             wake_at: None,
             conns: BTreeMap::new(),
@@ -142,12 +160,18 @@ impl Host {
 
     /// Ends the process. Each commit under way is on the disk or is not, whole.
     pub fn crash(&mut self, env: &mut Env, back_at: Ms) {
+        let power_cut = env.rng.percent(40);
+        self.end_process(env, power_cut, back_at);
+    }
+
+    /// A power cut is `silent`: no other host hears that the connections have ended.
+    pub fn end_process(&mut self, env: &mut Env, silent: bool, back_at: Ms) {
         self.count(env);
         let Some(process) = self.process.take() else {
             return;
         };
-        let silent = env.rng.percent(40);
         trace!(env, Story, "n{} {}", self.index, if silent { "loses power" } else { "is killed" });
+        self.power_cuts += u32::from(silent);
         self.servers.retain(|_| !silent);
         env.instances.running(self.index, &self.servers);
         env.instances.crashed(self.index);
@@ -262,8 +286,9 @@ impl Host {
         if self.frozen_until > env.agenda.now {
             return self.wake_by(env, self.frozen_until);
         }
-        let started = self.process().started;
-        let now = self.now(env, started);
+        let last_turn = mem::replace(&mut self.process().last_turn, env.agenda.now);
+        env.model.took_turn(self.index, last_turn);
+        let now = self.now(env);
         for _ in 0..1000 {
             let Process { node, inbox, .. } = self.process();
             let is_due = |node: &Node| node.poll_timeout().is_some_and(|due| due <= now.mono);
@@ -286,9 +311,9 @@ impl Host {
             }
             let timeout = process.node.poll_timeout();
             if process.inbox.is_empty() && timeout.is_none_or(|due| due > now.mono) {
-                self.run_vault(env, now.wall);
+                self.run_vault(env);
                 if let Some(due) = timeout {
-                    self.wake_by(env, started + due.0.as_nanos().div_ceil(1_000_000) as Ms);
+                    self.wake_by(env, due.0.as_nanos().div_ceil(1_000_000) as Ms - self.uptime);
                 }
                 return;
             }
@@ -296,14 +321,14 @@ impl Host {
         panic!("comes-to-rest: n{} has work for ever at one instant", self.index);
     }
 
-    fn run_vault(&mut self, env: &mut Env, now: UnixMs) {
+    fn run_vault(&mut self, env: &mut Env) {
         let Some(thread) = &mut self.process().vault else {
             return;
         };
         if !thread.syncing && !thread.jobs.is_empty() {
             for job in thread.jobs.drain(..) {
                 trace!(env, Wire, "vault takes {job:?}");
-                let Ok(()) = thread.vault.handle(&mut thread.tables, now, job);
+                let Ok(()) = thread.vault.handle(&mut thread.tables, job);
             }
             thread.syncing = true;
             let synced = Due::VaultSynced(thread.term);

@@ -66,6 +66,7 @@ impl Host {
                 trace!(env, Story, "n{host} logs {level:?}: {text}");
                 env.instances.logged(now, env.plan.hosts.len(), host, &text);
                 env.queues.logged(&text);
+                env.model.logged(&text);
             }
             Output::Stop { reason } => {
                 trace!(env, Story, "n{host} stops: {reason}");

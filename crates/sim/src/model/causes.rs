@@ -8,7 +8,28 @@ use crate::agenda::Ms;
 /// How long a recall may be on its way: the longest outage, and some.
 const RECALL_LAG: Ms = 10_000;
 
+/// A node asks for a turn every second, so it must notice a longer time without one.
+const NOTICED_PAUSE: Ms = 1200;
+/// What a node may count of a pause that comes straight after another.
+const COUNTED_OF_PAUSE: Ms = 250;
+
 impl Model {
+    pub fn took_turn(&mut self, host: usize, last_turn: Ms) {
+        if self.now - last_turn > NOTICED_PAUSE {
+            self.tally.add("noticed pauses", 1);
+            self.pauses.push((host, last_turn..self.now));
+        }
+    }
+
+    /// Whether a timer of that node, set at `since`, may have run out. Its own pauses do not count.
+    fn has_run(&self, host: usize, since: Ms, timer: Ms) -> bool {
+        let pauses = self.pauses.iter().filter(|(paused, _)| *paused == host);
+        pauses.fold(since + timer, |due, (_, pause)| {
+            let is_within = (since..due).contains(&pause.start);
+            if is_within { due + pause.end - pause.start - COUNTED_OF_PAUSE } else { due }
+        }) <= self.now
+    }
+
     /// Whether the request may be behind a write made at `since` or later: it has not been
     /// refused, and its connection had not ended by then.
     pub(super) fn may_act(&self, request: &Request, since: Ms) -> bool {
@@ -57,7 +78,10 @@ impl Model {
 
     /// Whether the world may have been given up, taken by another run, or left for too long.
     fn may_have_ended(&self, host: usize, world: usize, run: Option<usize>, since: Ms) -> bool {
-        let overdue = self.forfeits.get(&(host, world)).is_some_and(|at| *at <= self.now);
+        let overdue = self
+            .forfeits
+            .get(&(host, world))
+            .is_some_and(|at| self.has_run(host, at - self.plan.resume, self.plan.resume));
         let resumes = |zone: &crate::plan::ZonePlan| zone.host != host || zone.resumes;
         overdue
             || !self.plan.zones.iter().filter(|zone| zone.worlds.contains(&world)).all(resumes)
@@ -92,7 +116,8 @@ impl Model {
                 );
             }
             (None, Spot::Seat { host, .. }) => {
-                let expired = since.max(self.nodes[host].booted_at) + self.plan.ticket <= self.now;
+                let expired =
+                    self.has_run(host, since.max(self.nodes[host].booted_at), self.plan.ticket);
                 let lawful = expired || self.is_wanted(player, before);
                 assert!(
                     lawful,

@@ -15,6 +15,7 @@ mod request;
 mod writes;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::rc::Rc;
 
 use zonemesh_proto::model::TicketHash;
@@ -52,6 +53,9 @@ pub struct Model {
     seats: BTreeMap<TicketHash, Seat>,
     /// By host and world: when its zone has been away for too long to keep its players.
     forfeits: BTreeMap<(usize, usize), Ms>,
+    /// The times for which a host's node took no turn, where that was long enough to notice.
+    pauses: Vec<(usize, Range<Ms>)>,
+    pub has_followed_a_jump: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -126,6 +130,8 @@ impl Model {
             tenures: BTreeMap::new(),
             seats: BTreeMap::new(),
             forfeits: BTreeMap::new(),
+            pauses: Vec::new(),
+            has_followed_a_jump: false,
             plan,
         }
     }
@@ -137,6 +143,14 @@ impl Model {
         for world in 0..self.plan.worlds {
             self.forfeits.insert((host, world), self.now + self.plan.resume);
         }
+    }
+
+    pub fn logged(&mut self, text: &str) {
+        if text.starts_with("this node now follows the host's clock") {
+            self.has_followed_a_jump = true;
+            self.tally.add("followed jumps", 1);
+        }
+        self.tally.add("ignored jumps", text.starts_with("the host's clock has jumped").into());
     }
 
     pub fn booted_at(&self, host: usize) -> Ms {

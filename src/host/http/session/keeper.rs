@@ -10,6 +10,7 @@ use tracing::warn;
 
 use super::{Session, State};
 use crate::host::http::line::{Line, Reply};
+use crate::host::patience;
 use crate::model::limits::named::HTTP_EVENT_BYTES;
 use crate::wire::{Code, FrameError};
 
@@ -66,7 +67,7 @@ impl Session {
             self.until(|state| state.visitors == 0).await;
             let visits = self.state.borrow().visits;
             let next = self.until(|state| state.visits != visits);
-            if tokio::time::timeout(heartbeat, next).await.is_err() {
+            if patience::timeout(heartbeat, next).await.is_err() {
                 return;
             }
         }

@@ -8,7 +8,7 @@ use super::draft::Draft;
 use super::{Halt, Outcome};
 use crate::game::map::{MapName, Thing};
 use crate::maps::Change;
-use crate::model::UnixMs;
+use crate::model::Moment;
 use crate::model::limits::{IMPORT_PAUSE_TIME, named};
 use crate::stored::Serial;
 use crate::vault::{Desk, Tables};
@@ -25,19 +25,19 @@ struct Gathered {
     super_cells: Vec<Square>,
     things: Vec<Thing>,
     size: usize,
-    touched: UnixMs,
+    touched: Moment,
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Imports(BTreeMap<u64, Gathered>);
 
 impl Imports {
-    pub fn expire(&mut self, now: UnixMs) {
+    pub fn expire(&mut self, now: Moment) {
         self.0.retain(|_, gathered| now <= gathered.touched + IMPORT_PAUSE_TIME);
     }
 
     /// Takes out the import that `part` belongs to, with that part added.
-    fn extend(&mut self, part: &MapImport, now: UnixMs) -> Result<Gathered, Failure> {
+    fn extend(&mut self, part: &MapImport, now: Moment) -> Result<Gathered, Failure> {
         let MapImport { map, import, super_cells, things, .. } = part.clone();
         let mut gathered = match import {
             Some(import) => self.0.remove(&import).filter(|g| g.map == map).ok_or_else(|| {
@@ -65,7 +65,7 @@ impl Imports {
 impl<T: Tables> Desk<'_, T> {
     pub(super) fn import_map(&mut self, serial: Serial, part: &MapImport) -> Outcome<T> {
         let import = part.import.unwrap_or(serial.0);
-        let gathered = self.vault.charts.imports.extend(part, self.now)?;
+        let gathered = self.vault.charts.imports.extend(part, self.mono)?;
         match part.commit {
             Some(commit) => self.commit_import(import, gathered, commit),
             None => {

@@ -113,7 +113,7 @@ impl<T: Tables> Desk<'_, T> {
     }
 
     pub(super) fn serve_map(&mut self, question: MapQuestion) -> Result<(), T::Error> {
-        self.vault.charts.imports.expire(self.now);
+        self.vault.charts.imports.expire(self.mono);
         match question {
             MapQuestion::Fetch(Piece { map, corner: None }) => self.tell_chart(map),
             MapQuestion::Fetch(Piece { map, corner: Some(corner) }) => {
