@@ -1,10 +1,7 @@
 //! What a node can run with, though it is probably not what the operator meant.
 
 use super::{Config, ConfigError, PeersFile, Problem, keys, sharing, tokens};
-use crate::model::NodeName;
-
-/// Shorter than this, a token is likely a word that somebody thought of.
-const SHORT_TOKEN_BYTES: usize = 16;
+use crate::model::{NodeName, SHORT_TOKEN_BYTES};
 
 impl Config {
     pub fn warnings(&self) -> Result<Vec<ConfigError>, ConfigError> {
@@ -23,6 +20,11 @@ impl Config {
             if tokens.iter().any(|t| t.expose().len() < SHORT_TOKEN_BYTES) {
                 let cause = "a token is short enough to guess";
                 warnings.push(Problem::new(cause, replace).at(&path));
+            }
+            if tokens.iter().any(|t| t.expose().trim_matches(['"', '\'']) != t.expose()) {
+                let cause =
+                    "a token has a quotation mark at one end only, which counts as part of it";
+                warnings.push(Problem::new(cause, "remove the mark").at(&path));
             }
         }
         for name in [keys::NODE_FILE, tokens::ZONE_FILE, tokens::OPERATOR_FILE] {

@@ -11,7 +11,7 @@ use mysql_async::{Opts, OptsBuilder};
 use super::section::{Schema, Section};
 use super::values::{folder, node_name};
 use super::{ConfigError, Problem, beside, keys, read_text, without_bom};
-use crate::model::NodeName;
+use crate::model::{NodeName, unwrapped};
 
 pub(super) const SCHEMA: Schema =
     Schema { place: "in [database]", settings: &["url_file", "standby", "prefix", "ca_file"] };
@@ -83,6 +83,7 @@ fn parse_url(text: &str) -> Result<Opts, Problem> {
     let [url] = lines[..] else {
         return Err(Problem::new(format!("the file has {} lines, not 1", lines.len()), FORM));
     };
+    let url = unwrapped(url);
     let credentials = url.split_once("://").and_then(|(_, rest)| rest.rsplit_once('@'));
     if credentials.is_none_or(|(credentials, _)| credentials.contains(['/', '?', '#'])) {
         return Err(Problem::new("the URL's user and password cannot be told from the rest", FORM));
@@ -141,6 +142,10 @@ mod tests {
         let saved =
             "\u{feff}# the game's database\r\n\r\n MYSQL://game:p%2Fw@db.example.com/world \r\n";
         assert_eq!(parse_url(saved).unwrap().pass(), clean.pass());
+        let url = "mysql://game:p%2Fw@db.example.com/world?require_ssl=true";
+        for typed in ["\"URL\"", "'URL'", "DATABASE=URL", "export DB = \"URL\""] {
+            assert!(parse_url(&typed.replace("URL", url)) == parse_url(url), "{typed}");
+        }
     }
 
     #[test]

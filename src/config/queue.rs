@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::section::{Schema, Section};
 use super::values::{folder, node_name, timeout};
-use super::{Config, ConfigError, PeersFile, Problem, address, beside, read_text, without_bom};
+use super::{Config, ConfigError, PeersFile, Problem, address, beside, read_text};
 use crate::model::limits::{MATCH_PLAYERS, QUEUES, named};
 use crate::model::{MatchRules, NodeName, Queue, QueueName, Ready, Template, Token};
 
@@ -135,8 +135,8 @@ fn passwords(path: &Path) -> Result<Vec<Token>, ConfigError> {
         }
         error
     })?;
-    let lines = without_bom(&text).lines().map(str::trim).filter(|line| !line.is_empty());
-    let passwords = Vec::from_iter(lines.map(Token::new));
+    let passwords = text.lines().map(Token::new);
+    let passwords = Vec::from_iter(passwords.filter(|password| !password.expose().is_empty()));
     if passwords.is_empty() {
         return Err(Problem::new("the file holds no password", remedy).at(path));
     }

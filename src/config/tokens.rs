@@ -27,12 +27,17 @@ pub fn parse(text: &str) -> Result<Vec<Token>, Problem> {
         if line.is_empty() || line.starts_with('#') {
             continue;
         }
-        if !line.bytes().all(|byte| byte.is_ascii_graphic()) {
+        let token = Token::new(line);
+        if token.expose().is_empty() {
+            let cause = "the line has a name or quotation marks, but no token";
+            return Err(Problem::new(cause, "write the token alone on its line").on_line(number));
+        }
+        if !token.expose().bytes().all(|byte| byte.is_ascii_graphic()) {
             let cause = "the token has a space in it, or a character that is not printable ASCII";
             let remedy = "put each token alone on its line, and save the file as UTF-8";
             return Err(Problem::new(cause, remedy).on_line(number));
         }
-        tokens.push(Token::new(line));
+        tokens.push(token);
     }
     if tokens.is_empty() {
         let remedy = "write one into it, or delete it and run `zonemesh init` again";

@@ -2,11 +2,12 @@
 
 use std::fs;
 
+use serde_json::json;
 use zonemesh::config::{Config, PeersFile, keys};
 use zonemesh::model::limits::NODES;
 use zonemesh::model::{Timeouts, Token};
 
-use crate::support::{Host, ZONE_TOKEN, code_blocks, write_keys};
+use crate::support::{Host, Mesh, ZONE_TOKEN, code_blocks, write_keys};
 
 /// Seven lines. `<own>` and `<other>` stand for keys.
 const GOOD: &str = r#"vault = "alpha"
@@ -210,6 +211,7 @@ fn a_bad_key_or_token_file_is_explained() {
         ("keys/node", &new_key(), "this is a public key"),
         ("keys/node", "", "not an OpenSSH private key"),
         ("keys/zone.token", "\n# none yet\n", "holds no token"),
+        ("keys/zone.token", "good\nTOKEN=\"\"\n", "but no token"),
         ("keys/operator.token", "good\nhunter2 old\n", "line 2"),
     ] {
         let host = host_with(GOOD);
@@ -249,6 +251,51 @@ fn a_token_file_holds_a_token_a_line_and_a_note_is_none() {
     let host = host_with(GOOD);
     host.write("keys/zone.token", "#old\n one \n\ntwo");
     assert_eq!(load(&host).zone_tokens, ["one", "two"].map(Token::new));
+}
+
+#[test]
+fn a_token_is_the_same_in_quotation_marks_or_after_a_name() {
+    let forms = [
+        "T",
+        "\"T\"",
+        "'T'",
+        "“T”",
+        "TOKEN=T",
+        "ZONE=T",
+        "\"TOKEN=T\"",
+        "export ZONEMESH_TOKEN = \"T\";",
+        "token: T",
+        "\"token\": \"T\",",
+    ];
+    const SECRET: &str = "c2VjcmV0IG9mIGEgem9uZQ==";
+    let forms = forms.map(|form| {
+        let (before, after) = form.rsplit_once('T').unwrap();
+        format!("{before}{SECRET}{after}")
+    });
+    let host = host_with(GOOD);
+    host.write("keys/zone.token", forms.join("\n"));
+    let tokens = load(&host).zone_tokens;
+    assert_eq!(Vec::from_iter(tokens.iter().map(Token::expose)), [SECRET; 10]);
+
+    // A zone sends whatever its environment holds.
+    let mesh = Mesh::start(&["alpha"]);
+    let node = &mesh["alpha"];
+    fs::write(node.folder().join("keys/zone.token"), &forms[7]).unwrap();
+    node.cli(&["reload"]).ok();
+    let signing_in = |token: &str| json!({"role": "zone", "token": token});
+    for form in &forms {
+        node.connect().ok("sign-in", signing_in(form));
+    }
+    node.connect().err("sign-in", signing_in("TOKEN=\"\""), "bad-credentials");
+}
+
+#[test]
+fn a_random_token_is_not_cut_at_an_equals_sign() {
+    let host = host_with(GOOD);
+    let tokens = ["Xk3fh27dKq91mzP=a", "ann:0123456789abcdef", "\"0123456789abcdef"];
+    host.write("keys/zone.token", tokens.join("\n"));
+    assert_eq!(Vec::from_iter(load(&host).zone_tokens.iter().map(Token::expose)), tokens);
+    host.run(&["check"]).ends(0, &["quotation mark at one end only"]);
 }
 
 #[test]

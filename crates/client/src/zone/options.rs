@@ -33,7 +33,7 @@ impl Options {
 
     /// The default is `ZONEMESH_TOKEN`.
     pub fn token(self, token: &str) -> Self {
-        Self { token: Some(Token::new(token.trim())), ..self }
+        Self { token: Some(Token::new(token)), ..self }
     }
 
     /// The default is [`Role::Zone`].

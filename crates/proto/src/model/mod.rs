@@ -24,6 +24,6 @@ pub use mail::{Addressee, Deal, Letter, Mailbag, Outgoing, Returned, Shop};
 pub use name::{BadName, ChannelName, Name, NodeName, PlayerId, PlayerName, RunId, WorldName};
 pub use queue::{MatchRules, Queue, QueueName};
 pub use record::{Place, Position, Record};
-pub use secret::{Ticket, TicketHash, Token, TokenHash};
+pub use secret::{SHORT_TOKEN_BYTES, Ticket, TicketHash, Token, TokenHash, unwrapped};
 pub use template::{InstanceKey, Lifetimes, Ready, Recipe, Template, TemplateName, digest};
 pub use time::{Moment, Now, Timeouts, UnixMs};
