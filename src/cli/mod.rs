@@ -28,6 +28,7 @@ mod schedules;
 mod sshd_config;
 mod status;
 mod trace;
+mod typed;
 mod vault;
 mod watch;
 

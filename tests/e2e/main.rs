@@ -69,5 +69,6 @@ mod shops;
 mod ssh;
 mod storage;
 mod stores;
+mod tiled;
 mod upkeep;
 mod worlds;

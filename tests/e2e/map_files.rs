@@ -33,6 +33,8 @@ fn csv_as_spreadsheets_and_databases_save_it_gives_the_same_map() {
         "The land, as of May,,\n\n,,\nx,y,type,name,monster,coin,\n\n7,6,4,Café,FALSE,1.5,\n,,,\n-70,-1,2,,TRUE",
         "id\tcoin\tname\ty\tx\tmonster\ttype\r1\t1.5\tCafé\t6\t7\t0\t4\r2\tNULL\t\\N\t-1\t-70\t1\t2\r",
         "x, y, type, name, monster, coin\n7.0, 6.0, 4, Café, 0, 1.50\n-70, -1, 2, , 1, 1\n",
+        "x, y, type, name, monster, coin\n7, 6, 4, \"Café\" , 0, \"1,5\"\n-70, -1, 2, \"\", 1, 1\n",
+        "\"The land\nx,y,type,name,monster,coin\n7, 6, 4, Café, 0, 1.5\n\u{feff}X,Y,type,name,monster,coin\n-70,-1,2,,1\n",
         "sep=;\n\"x\";\"y\";\"type\";\"name\";\"monster\";\"coin\"\n\"7\";\"6\";\"4\";\"Café\";\"0\";\"1.5\"\n-70;-1;2;;1\n",
     ];
     for (n, form) in forms.iter().enumerate() {
@@ -46,7 +48,7 @@ fn csv_as_spreadsheets_and_databases_save_it_gives_the_same_map() {
 fn a_bad_file_names_the_row_and_the_column_and_imports_nothing() {
     let mesh = Mesh::start(ONE);
     let node = &mesh["alpha"];
-    let faults: [(&[u8], &str); 11] = [
+    let faults: [(&[u8], &str); 19] = [
         (b"x,y,type\n1,1,2\n\r\n2,2,two\n", "row 4, column type: \"two\" is not a number"),
         (b"x,y,desc\r\n1,1,\"a\r\nb\"\r\n2,2.5,c\r\n", "row 3, column y"),
         (b"x,y,monster\n1,1,2\n", "row 2, column monster"),
@@ -56,6 +58,14 @@ fn a_bad_file_names_the_row_and_the_column_and_imports_nothing() {
         (b"x,y,name\n1,1,Oak, old\n", "row 2, column 4"),
         (b"x,y,type\n1,1,2\n1,1,3\n", "row 3, x 1, y 1: an earlier row"),
         (b"title\nx,y,monstr\n1,1,1\n", "row 2: a cell has no column \"monstr\""),
+        (b"x,y,Description\n", "name it desc"),
+        (b"x,y,cell type\n", "name it type"),
+        (b"x,y,img\n", "name it image"),
+        (include_bytes!("../fixtures/maps/open-quote.csv"), "row 2, column 4: a quotation opens"),
+        (b"x,y,name\n0,0,\"Oak\n1,0,\"Wall\"\n", "row 2, column 3: a quotation opens"),
+        (b"x,y,name\n0,0,\"Oak\n1,0,Nail 6\"\n", "row 2, column name: a quotation opens"),
+        (b"x,y,remarks\n0,0,\"Oak\n1,0,6\"\n", "row 2, column remarks: a quotation opens"),
+        (b"x,y,name\n0,0,\"Old\" Oak\n", "row 2, column 3: the text goes on"),
         (b"1,1,2\n", "no row names the columns x and y"),
         (b"x,y,name\n1,1,Caf\xe9\n", "CSV UTF-8"),
     ];
@@ -64,6 +74,23 @@ fn a_bad_file_names_the_row_and_the_column_and_imports_nothing() {
     }
     import(node, "land", "in.xlsx", "").ends(1, &[".csv or a .tmx"]);
     assert_eq!(node.operator().ok("map-list", json!({}))["maps"], json!([]));
+}
+
+#[test]
+fn quotation_marks_after_a_space_are_no_part_of_the_text() {
+    let mesh = Mesh::start(ONE);
+    let node = &mesh["alpha"];
+    import(node, "land", "in.csv", include_bytes!("../fixtures/maps/padded-quote.csv")).ok();
+    assert_eq!(exported(node, "land"), HEADER.to_owned() + "0,0,2,Old Oak,,,0,1,1,1\n");
+}
+
+#[test]
+fn a_column_that_a_cell_does_not_have_is_skipped_and_named() {
+    let mesh = Mesh::start(ONE);
+    let node = &mesh["alpha"];
+    let file = "x, y, z, layer, type, name, Remarks\n0, 0, 9, top, 2, \"Oak, old\", ask Ann\n";
+    import(node, "land", "in.csv", file).ends(0, &["skipped the column \"remarks\"", "\"layer\""]);
+    assert_eq!(exported(node, "land"), HEADER.to_owned() + "0,0,2,\"Oak, old\",,,0,1,1,1\n");
 }
 
 #[test]
@@ -114,7 +141,8 @@ fn an_export_comes_back_as_the_same_map_and_has_no_formula() {
     let mesh = Mesh::start(ONE);
     let (node, mut zone) = (&mesh["alpha"], mesh["alpha"].zone());
     zone.ok("map-create", land(json!({"types": [{"type": 40, "name": "Swamp", "monster": 1}]})));
-    let names = ["=1+1", "'=1", "'Tis", "@a", "-b", " +c", "NULL", " ", "a,\"b\"\r\nc; ", "龍"];
+    let names =
+        ["=1+1", "'=1", "'Tis", "@a", "-b", " +c", "NULL", " ", "a,\"b\"\r\nc; ", "龍", "a\n1,2"];
     let named = (0..).zip(names).map(|(x, name)| json!({"x": x - 5, "y": 0, "name": name}));
     let swamp = json!({"x": 0, "y": -1, "type": 40, "item": 1.125, "coin": 1e-7, "player": 0});
     set(&mut zone, named.chain([swamp]).collect());
@@ -127,7 +155,7 @@ fn an_export_comes_back_as_the_same_map_and_has_no_formula() {
     let file = exported(node, "land");
     assert!(file.contains("\n-5,0,1,'=1+1,") && file.contains("\n-3,0,1,'Tis,"), "{file:.900}");
     let said = import(node, "copy", "in.csv", &file).ok();
-    assert!(said.contains("1811 cells") && said.ends_with(": 40\n"), "{said}");
+    assert!(said.contains("1812 cells") && said.ends_with(": 40\n"), "{said}");
     assert!(exported(node, "copy") == file);
     let copy = zone.ok("map-view", json!({"map": "copy", "x": 0, "y": 0, "radius": 6}));
     assert_eq!(copy["cells"], view(&mut zone, 0, 0, 6)["cells"]);

@@ -112,6 +112,9 @@ fn a_bad_line_is_named_and_nothing_is_imported() {
     let with_state = |state: String| format!(r#"{{"player":"bob","state":{state}}}"#);
     for (line, why) in [
         (r#"{"player":"bob","stat":1}"#, "unknown field `stat`"),
+        (r#"{"player":"bob","Name":"Bob"}"#, "name it `name`"),
+        (r#"{"player":"bob","data":{"gold":3}}"#, "name it `state`"),
+        (r#"{"player":"bob","name":"Bob}"#, "does not end on this line"),
         (r#"{"name":"Bob"}"#, "missing field `player`"),
         (r#"{"player":"bob","name":""}"#, "`name`"),
         (r#"{"player":1.5}"#, "`player`"),
@@ -135,6 +138,15 @@ fn a_bad_line_is_named_and_nothing_is_imported() {
     }
     import(node, "\n").ends(1, &["no players"]);
     assert_eq!(node.cli(&["players", "export"]).ok(), "");
+}
+
+#[test]
+fn a_field_that_a_player_does_not_have_is_skipped_and_named() {
+    let mesh = Mesh::start(&["alpha"]);
+    let node = &mesh["alpha"];
+    import(node, r#"{"player":"bob","remarks":"new","stats":{},"state":1}"#)
+        .ends(0, &["skipped the field `remarks`", "skipped the field `stats`"]);
+    assert!(node.cli(&["players", "export"]).ok().contains(r#""state":1"#));
 }
 
 #[test]

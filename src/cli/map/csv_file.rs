@@ -1,207 +1,178 @@
-//! A map's cells as CSV, one a row, in the forms that spreadsheets and databases save.
+//! A map's cells as CSV, one a row, in the forms that people type and that spreadsheets and
+//! databases save.
 
 use std::borrow::Cow;
 use std::io::Write;
-use std::sync::Arc;
 
 use anyhow::{Context, anyhow, bail, ensure};
-use csv::{Reader, ReaderBuilder, StringRecord};
 use indicatif::ProgressBar;
 
-use crate::game::map::{Cell, Factor, Flag, Patch, Shown, Spot, TypeId};
-use crate::model::limits::named;
+use super::csv_rows::{Field, Rows, UNCLOSED};
+use super::fields::{Style, quoted, set_field, whole};
+use crate::cli::typed::{Notes, meant};
+use crate::game::map::{Cell, Patch, Shown, Spot};
 
 const COLUMNS: [&str; 10] =
     ["x", "y", "type", "name", "desc", "image", "monster", "player", "item", "coin"];
-const SEPARATORS: [u8; 4] = *b",;\t|";
+const SEPARATORS: [char; 4] = [',', ';', '\t', '|'];
 /// How far down the header may be.
 const TITLE_ROWS: usize = 50;
 /// How a dump of a MySQL table says that a field has no value.
 const NULLS: [&str; 2] = ["\\N", "NULL"];
 
 /// Returns the cells, and how many they are.
-pub fn read(text: &str, progress: &ProgressBar) -> anyhow::Result<(Patch, u64)> {
-    let found = SEPARATORS.into_iter().find_map(|separator| Table::find(text, separator));
-    let Table { mut reader, header, separator } = found.with_context(|| {
+pub fn read(text: &str, progress: &ProgressBar, notes: &mut Notes) -> anyhow::Result<(Patch, u64)> {
+    let found = SEPARATORS.into_iter().find_map(|separator| Header::find(text, separator));
+    let (header, mut rows) = found.with_context(|| {
         format!(
-            "no row names the columns x and y; start with a header such as {}",
+            "no row names the columns x and y; start with a header such as {}, or if this comes \
+             from Tiled, import the map itself",
             COLUMNS.join(",")
         )
     })?;
-    let columns = columns(&header).with_context(|| format!("row {}", row_of(text, &header)))?;
-    let is_padded = header.iter().any(|name| name != name.trim());
-    let style = Style { is_padded, dot_may_group: separator == b';' };
+    header.check(notes).with_context(|| format!("row {}", rows.number()))?;
 
-    let (mut patch, mut count, mut record) = (Patch::default(), 0, StringRecord::new());
-    while reader.read_record(&mut record)? {
-        if record.iter().all(|field| field.trim().is_empty()) {
+    let (mut patch, mut count, mut row) = (Patch::default(), 0, Vec::new());
+    while rows.read(&mut row)? {
+        if row.iter().all(|field| field.text.trim().is_empty()) || header.is_repeated_by(&row) {
             continue;
         }
-        let at_row = |fault: anyhow::Error| anyhow!("row {}, {fault:#}", row_of(text, &record));
-        let (spot, cell) = read_row(&record, &columns, style).map_err(at_row)?;
+        let at_row = |fault: anyhow::Error| anyhow!("row {}, {fault:#}", rows.number());
+        let (spot, cell) = header.read_row(&row).map_err(at_row)?;
         if !patch.add(spot, &cell) {
             return Err(at_row(anyhow!("{spot}: an earlier row has this cell too; keep one")));
         }
         count += 1;
         if count % 4096 == 0 {
-            progress.set_position(reader.position().byte());
+            progress.set_position((text.len() - rows.bytes_left()) as u64);
         }
     }
     Ok((patch, count))
 }
 
-/// A file that has been read up to its header.
-struct Table<'a> {
-    reader: Reader<&'a [u8]>,
-    header: StringRecord,
-    separator: u8,
-}
-
-impl<'a> Table<'a> {
-    fn find(text: &'a str, separator: u8) -> Option<Self> {
-        let mut builder = ReaderBuilder::new();
-        builder.delimiter(separator).has_headers(false).flexible(true);
-        let mut reader = builder.from_reader(text.as_bytes());
-        let header = reader.records().take(TITLE_ROWS).flatten().find(|row| {
-            ["x", "y"]
-                .iter()
-                .all(|axis| row.iter().any(|name| name.trim().eq_ignore_ascii_case(axis)))
-        })?;
-        Some(Self { reader, header, separator })
-    }
-}
-
-/// As a spreadsheet counts: empty rows too, but not the line breaks inside quotes.
-fn row_of(text: &str, record: &StringRecord) -> usize {
-    let start = record.position().map_or(0, |position| position.byte() as usize);
-    let rest = text.get(start..).unwrap_or_default().trim_start_matches(['\r', '\n']);
-    let unquoted = text[..text.len() - rest.len()].split('"').step_by(2);
-    1 + unquoted.map(|part| part.replace("\r\n", "\n").matches(['\r', '\n']).count()).sum::<usize>()
-}
-
-/// The header's names in lower case. An unknown one is refused, since a misspelt one must not pass.
-fn columns(header: &StringRecord) -> anyhow::Result<Vec<String>> {
-    let names = Vec::from_iter(header.iter().map(|name| name.trim().to_lowercase()));
-    for (place, name) in names.iter().enumerate().filter(|(_, name)| !name.is_empty()) {
-        ensure!(
-            name == "id" || COLUMNS.contains(&name.as_str()),
-            "a cell has no column {name:?}; remove it, or name it one of {}",
-            COLUMNS.join(", ")
-        );
-        ensure!(!names[..place].contains(name), "the column {name} is there twice; keep one");
-    }
-    Ok(names)
-}
-
-/// How a file writes its values.
-#[derive(Clone, Copy, Default)]
-pub struct Style {
-    /// It has spaces around its separators, which are then no part of a text.
+struct Header {
+    /// In lower case.
+    names: Vec<String>,
+    /// The places of `x` and `y` among them.
+    axes: [usize; 2],
+    separator: char,
     is_padded: bool,
-    /// It comes from a place where 1.500 may be fifteen hundred.
-    dot_may_group: bool,
 }
 
-fn read_row(row: &StringRecord, columns: &[String], style: Style) -> anyhow::Result<(Spot, Cell)> {
-    let (mut x, mut y, mut cell) = (None, None, Cell::default());
-    for (place, field) in row.iter().enumerate() {
-        let value = field.trim();
-        let column = columns.get(place).map_or("", String::as_str);
-        let read = match column {
-            _ if value.is_empty() || NULLS.contains(&value) => Ok(()),
-            "" => bail!(
-                "column {}: {} has no heading; put a text with a separator in quotes",
-                place + 1,
-                quoted(value)
-            ),
-            "x" => whole(value).map(|number| x = Some(number)),
-            "y" => whole(value).map(|number| y = Some(number)),
-            _ => {
-                let text = if style.is_padded { value } else { field };
-                set_field(&mut cell, column, unguarded(text), style)
+impl Header {
+    /// Returns the rows below it too.
+    fn find(text: &str, separator: char) -> Option<(Self, Rows<'_>)> {
+        let (mut rows, mut row) = (Rows::new(text, separator), Vec::new());
+        for _ in 0..TITLE_ROWS {
+            // A title need not be good CSV.
+            if rows.read(&mut row).is_err() {
+                continue;
             }
+            let names = Vec::from_iter(row.iter().map(|name| name.text.trim().to_lowercase()));
+            if let [Some(x), Some(y)] =
+                ["x", "y"].map(|it| names.iter().position(|name| name == it))
+            {
+                let is_padded = row.iter().any(has_padding);
+                return Some((Self { names, axes: [x, y], separator, is_padded }, rows));
+            }
+        }
+        None
+    }
+
+    fn check(&self, notes: &mut Notes) -> anyhow::Result<()> {
+        let uses = |column: &str| self.names.iter().filter(|name| *name == column).count();
+        if let Some(twice) = COLUMNS.into_iter().find(|column| uses(column) > 1) {
+            bail!("the column {twice} is there twice; keep one");
+        }
+        let missing = Vec::from_iter(COLUMNS.into_iter().filter(|column| uses(column) == 0));
+        for name in &self.names {
+            ensure!(!self.has_swallowed_a_row(name), UNCLOSED);
+            if matches!(name.as_str(), "" | "id") || COLUMNS.contains(&name.as_str()) {
+                continue;
+            }
+            if let Some(field) = meant(name, missing.iter().copied()) {
+                bail!(
+                    "a cell has no column {}; name it {field} if that is meant, or else remove it",
+                    quoted(name)
+                );
+            }
+            notes.add(format!("skipped the column {}, which a cell does not have", quoted(name)));
+        }
+        Ok(())
+    }
+
+    /// Files that were joined have it again.
+    fn is_repeated_by(&self, row: &[Field]) -> bool {
+        let is_same =
+            |(field, name): (&Field, &String)| field.text.trim().eq_ignore_ascii_case(name);
+        row.len() == self.names.len() && row.iter().zip(&self.names).all(is_same)
+    }
+
+    /// An open quotation may be closed by a stray mark further down, such as that of `6"`. The file
+    /// is then good CSV, and only the rows inside the text show the fault.
+    fn has_swallowed_a_row(&self, text: &str) -> bool {
+        let is_row = |line: &str| {
+            self.axes.iter().all(|axis| line.split(self.separator).nth(*axis).is_some_and(is_whole))
         };
-        read.with_context(|| format!("column {column}"))?;
+        !text.starts_with('\'') && later_lines(text).any(is_row)
     }
-    let (x, y) = (x.context("column x: it is empty")?, y.context("column y: it is empty")?);
-    Ok((Spot::new(x, y).context("columns x and y")?, cell))
-}
 
-/// Sets the field `name` from its text. A name that is no field's changes nothing.
-pub fn set_field(cell: &mut Cell, name: &str, value: &str, style: Style) -> anyhow::Result<()> {
-    match name {
-        "type" => cell.kind = Some(type_id(value.trim())?),
-        "name" => cell.name = Some(text(value)?),
-        "desc" => cell.desc = Some(text(value)?),
-        "image" => cell.image = Some(text(value)?),
-        "monster" => cell.monster = Some(flag(value.trim())?),
-        "player" => cell.player = Some(flag(value.trim())?),
-        "item" => cell.item = Some(factor(value.trim(), style)?),
-        "coin" => cell.coin = Some(factor(value.trim(), style)?),
-        _ => {}
+    fn read_row(&self, row: &[Field]) -> anyhow::Result<(Spot, Cell)> {
+        // If there are spaces around the separators, they are no part of a text.
+        let is_padded =
+            self.is_padded || self.axes.iter().filter_map(|axis| row.get(*axis)).any(has_padding);
+        let style = Style { dot_may_group: self.separator == ';' };
+        let (mut x, mut y, mut cell) = (None, None, Cell::default());
+        for (place, Field { text, is_quoted }) in row.iter().enumerate() {
+            let value = text.trim();
+            let column = self.names.get(place).map_or("", String::as_str);
+            let read = match column {
+                _ if value.is_empty() || NULLS.contains(&value) => Ok(()),
+                "" => bail!(
+                    "column {}: {} has no heading; put a text with a separator in quotes",
+                    place + 1,
+                    quoted(value)
+                ),
+                _ if *is_quoted && self.has_swallowed_a_row(text) => Err(anyhow!(
+                    "{UNCLOSED}, or if the lines below are part of the text, start it with '"
+                )),
+                "x" => whole(value).map(|number| x = Some(number)),
+                "y" => whole(value).map(|number| y = Some(number)),
+                _ => {
+                    let text = if is_padded && !is_quoted { value } else { text };
+                    set_field(&mut cell, column, unguarded(text), style)
+                }
+            };
+            read.with_context(|| format!("column {column}"))?;
+        }
+        let (x, y) = (x.context("column x: it is empty")?, y.context("column y: it is empty")?);
+        Ok((Spot::new(x, y).context("columns x and y")?, cell))
     }
-    Ok(())
 }
 
-fn text(value: &str) -> anyhow::Result<Arc<str>> {
-    let limit = named::TEXT_BYTES;
-    ensure!(value.len() <= limit.value, "the text is longer than {limit}; is a quote left open?");
-    Ok(value.into())
+fn has_padding(field: &Field) -> bool {
+    field.text.trim().len() < field.text.len()
 }
 
-/// The start of a bad value, for a message.
-fn quoted(value: &str) -> String {
-    format!("{:?}", String::from_iter(value.chars().take(40)))
+fn later_lines(text: &str) -> impl Iterator<Item = &str> {
+    text.split(['\r', '\n']).skip(1)
 }
 
-/// A number with a decimal point or comma. One that may as well have a thousands separator is refused.
-fn number(value: &str, dot_may_group: bool) -> anyhow::Result<f64> {
-    let marks: &[char] = if dot_may_group { &[',', '.'] } else { &[','] };
-    if let Some((before, after)) = value.split_once(marks) {
-        let may_group = after.len() == 3 && !matches!(before.trim_start_matches('-'), "" | "0");
-        ensure!(
-            !may_group,
-            "{} may be in thousands or have decimals; write it with no thousands separator, or \
-             with fewer or more than three decimals",
-            quoted(value)
-        );
-    }
-    value.replace(',', ".").parse().map_err(|_| anyhow!("{} is not a number", quoted(value)))
+fn is_whole(text: &str) -> bool {
+    text.trim().parse::<i64>().is_ok()
 }
 
-fn whole(value: &str) -> anyhow::Result<i64> {
-    value.parse().or_else(|_| {
-        // A spreadsheet shows a long number as 1.23457E+11, and saves it with its last digits lost.
-        let number = number(value, true)?;
-        let is_whole = number.fract() == 0.0 && !value.contains(['e', 'E']);
-        ensure!(is_whole, "{} is not a whole number in plain digits", quoted(value));
-        Ok(number as i64)
-    })
-}
-
-fn type_id(value: &str) -> anyhow::Result<TypeId> {
-    let out_of_range = || format!("{} is not a type from 0 to {}", quoted(value), TypeId::MAX);
-    TypeId::try_from(whole(value)?).ok().with_context(out_of_range)
-}
-
-fn flag(value: &str) -> anyhow::Result<Flag> {
-    let is = |words: [&str; 4]| words.iter().any(|word| word.eq_ignore_ascii_case(value));
-    let is_set = is(["1", "1.0", "true", "yes"]);
-    ensure!(is_set || is(["0", "0.0", "false", "no"]), "{} is neither 0 nor 1", quoted(value));
-    Ok(Flag(is_set))
-}
-
-fn factor(value: &str, style: Style) -> anyhow::Result<Factor> {
-    let factor = Factor::try_from(number(value, style.dot_may_group)?);
-    factor.map_err(|_| anyhow!("{} is not a number from 0 up", quoted(value)))
-}
-
-/// Whether a spreadsheet would take `text` for a formula, or an import for no value. Apostrophes in
-/// front of such a text count too, so that adding one and taking one off are exact opposites.
+/// Whether a spreadsheet would take `text` for a formula, or an import for no value or for several
+/// rows. Apostrophes in front of such a text count too, so that adding one and taking one off are
+/// exact opposites.
 fn needs_guard(text: &str) -> bool {
     let rest = text.trim_start_matches('\'');
     let is_blank = !rest.is_empty() && rest.trim().is_empty();
-    is_blank || NULLS.contains(&rest.trim()) || rest.trim_start().starts_with(['=', '+', '-', '@'])
+    let has_numbers = |line: &str| line.split(SEPARATORS).filter(|it| is_whole(it)).count() >= 2;
+    is_blank
+        || later_lines(rest).any(has_numbers)
+        || NULLS.contains(&rest.trim())
+        || rest.trim_start().starts_with(['=', '+', '-', '@'])
 }
 
 fn guarded(text: &str) -> Cow<'_, str> {

@@ -38,7 +38,7 @@ struct Land {
 }
 
 pub fn run(config: &Path, args: &Args) -> anyhow::Result<()> {
-    let is_picture = is_of_kind(&args.file, "png")?;
+    let is_picture = is_of_kind(&args.file, &["png"])?;
     let area = args.area.as_deref().map(|numbers| {
         area_of(numbers).ok_or(WrongUsage("--area must be on the map, and at least 1 by 1"))
     });

@@ -8,9 +8,10 @@ use anyhow::{Context, anyhow};
 use serde::Serialize;
 use serde_json::json;
 
-use super::{csv_file, is_of_kind, tiled_file};
+use super::{csv_file, is_of_kind, tiled};
 use crate::cli::operator;
 use crate::cli::output::{counted, plain, print, progress_bar};
+use crate::cli::typed::Notes;
 use crate::client::{self, Connection};
 use crate::game::map::{Legend, MapName, Patch, Thing};
 use crate::wire::map::{Commit, Imported, MapImport, MapInfo, Square};
@@ -23,7 +24,7 @@ const PART_BYTES: usize = 256 << 10;
 pub struct Args {
     /// The map, which is made if it is missing
     name: MapName,
-    /// CSV with a cell's columns, or a .tmx file of the Tiled editor
+    /// CSV with a cell's columns, or a map of the Tiled editor as .tmx, .tmj or .json
     file: PathBuf,
     /// Clear the map's cells first, and for a Tiled map its things too
     #[arg(long)]
@@ -42,15 +43,17 @@ pub struct Contents {
 
 pub fn run(config: &Path, args: &Args) -> anyhow::Result<()> {
     let (shown, name) = (args.file.display(), &args.name);
-    let contents = if is_of_kind(&args.file, "tmx")? {
+    let mut notes = Notes::default();
+    let contents = if is_of_kind(&args.file, &["tmx", "tmj", "json", "xml", "js"])? {
         let legend = operator::session(config, async |node, _| legend_of(&node, name).await)?;
-        tiled_file::read(&args.file, &legend)
+        tiled::read(&args.file, &legend, &mut notes)
     } else {
-        read_csv(&args.file)
+        read_csv(&args.file, &mut notes)
     };
     let contents = contents
         .map_err(|fault| anyhow!(plain(format!("{fault:#}"))))
         .with_context(|| format!("nothing was imported from {shown}"))?;
+    notes.print();
 
     let mut what = counted(contents.cells, "cell");
     if let Some(things) = &contents.things {
@@ -68,12 +71,12 @@ pub fn run(config: &Path, args: &Args) -> anyhow::Result<()> {
     print(format!("these types are new, and `map-create` can name them: {types}"))
 }
 
-fn read_csv(file: &Path) -> anyhow::Result<Contents> {
+fn read_csv(file: &Path, notes: &mut Notes) -> anyhow::Result<Contents> {
     let text = fs::read_to_string(file).map_err(|error| match error.kind() {
         ErrorKind::InvalidData => anyhow!("it is not UTF-8 text; save it as \"CSV UTF-8\""),
         _ => error.into(),
     })?;
-    let (patch, cells) = csv_file::read(&text, &progress_bar("reading", text.len() as u64))?;
+    let (patch, cells) = csv_file::read(&text, &progress_bar("reading", text.len() as u64), notes)?;
     Ok(Contents { patch, cells, things: None })
 }
 

@@ -1,10 +1,12 @@
 //! `zonemesh map`: looking at a map, and moving one in and out.
 
 mod csv_file;
+mod csv_rows;
 mod export;
+mod fields;
 mod import;
 mod show;
-mod tiled_file;
+mod tiled;
 
 use std::path::Path;
 
@@ -28,13 +30,16 @@ pub fn run(config: &Path, command: Command) -> anyhow::Result<()> {
     }
 }
 
-/// Whether a file's name ends in `extension`. Any other file is CSV, unless its name says otherwise.
-fn is_of_kind(file: &Path, extension: &str) -> anyhow::Result<bool> {
-    const OTHER_KINDS: [&str; 9] =
-        ["tmx", "tmj", "tsx", "json", "png", "jpg", "xls", "xlsx", "ods"];
+/// Whether a file's name ends in one of `extensions`, of which a message names the first. Any other
+/// file is CSV, unless its name says otherwise.
+fn is_of_kind(file: &Path, extensions: &[&str]) -> anyhow::Result<bool> {
+    const OTHER_KINDS: [&str; 13] = [
+        "tmx", "tmj", "tsx", "tsj", "tx", "tj", "world", "json", "png", "jpg", "xls", "xlsx", "ods",
+    ];
     let found = file.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
-    if found != extension && OTHER_KINDS.contains(&found.as_str()) {
-        bail!("this command takes a .csv or a .{extension} file, and not .{found}");
+    let is_listed = extensions.contains(&found.as_str());
+    if !is_listed && OTHER_KINDS.contains(&found.as_str()) {
+        bail!("this command takes a .csv or a .{} file, and not .{found}", extensions[0]);
     }
-    Ok(found == extension)
+    Ok(is_listed)
 }

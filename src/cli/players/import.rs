@@ -14,6 +14,7 @@ use serde::de::IgnoredAny;
 use super::{is_standard, line};
 use crate::cli::operator;
 use crate::cli::output::{counted, plain, print, progress_bar};
+use crate::cli::typed::Notes;
 use crate::client::{self, Connection};
 use crate::model::limits::FRAME_BYTES;
 use crate::wire::request::PlayerPut;
@@ -55,6 +56,7 @@ pub fn run(config: &Path, args: &Args) -> anyhow::Result<()> {
 fn check(mut input: impl BufRead) -> anyhow::Result<(File, u64)> {
     let mut spool = BufWriter::new(tempfile::tempfile().context(SPOOL_FAILED)?);
     let (mut ids, mut names, mut text) = (HashMap::new(), HashMap::new(), Vec::new());
+    let mut notes = Notes::default();
     for number in 1_u64.. {
         text.clear();
         let bytes = input.by_ref().take(FRAME_BYTES as u64).read_until(b'\n', &mut text)?;
@@ -62,7 +64,7 @@ fn check(mut input: impl BufRead) -> anyhow::Result<(File, u64)> {
             break;
         }
         ensure!(bytes < FRAME_BYTES, "line {number} is too long for one player; write one a line");
-        let read = line::read(&text);
+        let read = line::read(&text, &mut notes);
         let Some(put) = read.map_err(|e| anyhow!("line {number}: {}", plain(format!("{e:#}"))))?
         else {
             continue;
@@ -78,6 +80,7 @@ fn check(mut input: impl BufRead) -> anyhow::Result<(File, u64)> {
         serde_json::to_writer(&mut spool, &(number, put)).context(SPOOL_FAILED)?;
     }
     ensure!(!ids.is_empty(), "it has no players");
+    notes.print();
     spool.flush().and_then(|()| spool.rewind()).context(SPOOL_FAILED)?;
     Ok((spool.into_parts().0, ids.len() as u64))
 }

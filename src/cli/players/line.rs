@@ -3,11 +3,14 @@
 //! A state stands in its line byte for byte. One with a line break in it cannot, so it is quoted
 //! instead, as `state_text`. One in a letter's `data` is only white space, and becomes a space.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, anyhow, bail};
-use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::Number;
+use serde_json::value::RawValue;
 
+use crate::cli::typed::{Notes, meant};
 use crate::model::{
     Epoch, Inventory, Json, Letter, Place, PlayerId, PlayerName, UnixMs, WorldName,
 };
@@ -53,9 +56,11 @@ pub fn write(stored: &StoredPlayer) -> serde_json::Result<String> {
     Ok(line.replace(['\n', '\r'], " "))
 }
 
-/// A misspelt `state` must not pass for a player who has none.
+const FIELDS: [&str; 7] = ["player", "name", "state", "state_text", "last", "inventory", "inbox"];
+/// An export has these too, but the vault sets them itself.
+const IGNORED: [&str; 3] = ["epoch", "saved_at", "resting"];
+
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
 struct Read {
     player: PlayerId,
     name: Option<PlayerName>,
@@ -66,13 +71,6 @@ struct Read {
     last: Option<Option<Last>>,
     inventory: Option<Box<Inventory>>,
     inbox: Option<Vec<Letter>>,
-    // The vault sets these itself.
-    #[serde(rename = "epoch")]
-    _epoch: Option<IgnoredAny>,
-    #[serde(rename = "saved_at")]
-    _saved_at: Option<IgnoredAny>,
-    #[serde(rename = "resting")]
-    _resting: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -85,7 +83,7 @@ struct Last {
 }
 
 /// `None` for a blank line.
-pub fn read(line: &[u8]) -> anyhow::Result<Option<PlayerPut>> {
+pub fn read(line: &[u8], notes: &mut Notes) -> anyhow::Result<Option<PlayerPut>> {
     const FORM: &str = r#"write one object a line, such as {"player":"7","state":{"gold":3}}"#;
     let text = str::from_utf8(line).ok().filter(|text| !text.contains('\0'));
     let text = text.context("this is not UTF-8; save the file as UTF-8")?;
@@ -96,6 +94,8 @@ pub fn read(line: &[u8]) -> anyhow::Result<Option<PlayerPut>> {
         Some('{') => {}
         Some(_) => bail!("this is not a JSON object; {FORM}"),
     }
+    // A line that is not JSON is left to the next step, which says more about it.
+    check_fields(&serde_json::from_str(text).unwrap_or_default(), notes)?;
     let mut json = serde_json::Deserializer::from_str(text);
     let read: Read = serde_path_to_error::deserialize(&mut json).map_err(|error| {
         let (field, cause) = (error.path().to_string(), error.inner());
@@ -122,6 +122,24 @@ pub fn read(line: &[u8]) -> anyhow::Result<Option<PlayerPut>> {
     let place = |Last { world, x, y, z }| request::Last { world, x, y, z };
     let last = read.last.map(|last| last.map(place));
     Ok(Some(PlayerPut { player: read.player, name: read.name, state, last, inventory, inbox }))
+}
+
+/// An unknown field is skipped, but a misspelt `state` must not pass for a player who has none.
+fn check_fields(fields: &BTreeMap<String, &RawValue>, notes: &mut Notes) -> anyhow::Result<()> {
+    let has_state = fields.contains_key("state") || fields.contains_key("state_text");
+    let is_known = |name: &str| FIELDS.contains(&name) || IGNORED.contains(&name);
+    for (name, value) in fields.iter().filter(|(name, _)| !is_known(name)) {
+        let missing = FIELDS.into_iter().filter(|field| match *field {
+            "state" | "state_text" => !has_state,
+            field => !fields.contains_key(field),
+        });
+        let may_be_state = !has_state && value.get().starts_with(['{', '[']);
+        if let Some(field) = meant(name, missing).or(may_be_state.then_some("state")) {
+            bail!("unknown field `{name:.40}`; name it `{field}` if that is meant, or remove it");
+        }
+        notes.add(format!("skipped the field `{name:.40}`, which a player does not have"));
+    }
+    Ok(())
 }
 
 /// The parser sees one line, so its own line number would mislead.

@@ -229,6 +229,14 @@ limits! {
     ALL_CHARTS_BYTES = 32 * MIB;
     /// Imports that the vault holds in memory until they commit.
     IMPORT_BYTES = 512 * MIB;
+    /// A Tiled map with its tilesets, templates and project, which are read into memory.
+    TILED_BYTES = 512 * MIB;
+    /// The elements and attributes in those, but for the tiles of layers: about a million objects.
+    TILED_ELEMENTS = 8_388_608;
+    /// The tiles of all its layers, empty ones too: sixteen layers of 4,096 by 4,096.
+    TILED_TILES = 268_435_456;
+    /// Its groups, classes or templates within each other, which are read by recursion.
+    TILED_DEPTH = 64;
     /// Super-cells and their things in a node's cache: some 25 million cells of plain terrain.
     MAP_CACHE_BYTES = 64 * MIB;
     /// Super-cells that a node has asked for at once, so that the largest fit a peer's buffer.

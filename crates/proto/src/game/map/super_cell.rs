@@ -183,6 +183,11 @@ impl Patch {
         is_free
     }
 
+    /// About what its super-cells take in memory. This looks at each of them.
+    pub fn size(&self) -> usize {
+        self.0.values().map(|sketch| sketch.drawn.size()).sum()
+    }
+
     pub fn into_super_cells(self) -> impl ExactSizeIterator<Item = (Corner, SuperCell)> {
         self.0.into_iter().map(|(corner, sketch)| (corner, sketch.drawn))
     }
