@@ -111,12 +111,16 @@ impl Driver {
         let input = match event {
             Event::Input(input) => input,
             Event::Opened(pipe, origin) => {
+                let is_spare = pipe.is_spare();
                 let conn = self.connections.open(pipe);
                 let overtaken = match &origin {
                     Origin::Dialled(peer) => self.live.end_dial(peer, conn),
                     Origin::Local | Origin::Tunnel(_) => None,
                 };
                 self.node.handle(now, Input::Opened { conn, origin });
+                if is_spare {
+                    self.node.handle(now, Input::Spare { conn });
+                }
                 let Some(end) = overtaken else { return Continue(()) };
                 end
             }
@@ -126,6 +130,11 @@ impl Driver {
             }
             Event::Cupid(call) => {
                 call.make(&mut self.node, now);
+                return Continue(());
+            }
+            Event::Status(reply) => {
+                // Whoever asked may have hung up.
+                reply.send(self.node.status()).unwrap_or_default();
                 return Continue(());
             }
             Event::Signal(Signal::Reload) => {

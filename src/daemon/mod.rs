@@ -24,7 +24,7 @@ use crate::host::listener::{BindError, Listener};
 use crate::host::process::{self, Clock};
 use crate::host::ssh::{self, SshKeyring};
 use crate::host::store::{StateFolder, StoreError};
-use crate::host::{Event, Events, cupid, http};
+use crate::host::{Event, Events, cupid, disk, http};
 use crate::mesh::{Node, Origin, PeerSettings, Settings};
 
 #[derive(Debug, thiserror::Error)]
@@ -61,6 +61,7 @@ async fn serve(config: Arc<Config>, handed: Option<TcpListener>) -> Result<(), E
     let http = http::bind(&config)?;
     let (stores, stored) = Stores::open(folder, &config, &events)?;
 
+    disk::watch(config.state.clone(), events.clone())?;
     let live = Live::new(config.clone(), &events)?;
 
     let processes = Processes::new(&config, events.clone())?;

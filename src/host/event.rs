@@ -5,13 +5,15 @@
 //! each group of jobs, and a listener lets the loop run after each connection that it accepts.
 
 use bytes::BytesMut;
-use tokio::sync::{OwnedSemaphorePermit, mpsc};
+use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot};
 
 use super::conn::Pipe;
 use super::process::Signal;
 use super::reread::Reading;
 use super::store::StoreError;
 use crate::mesh::{ConnId, Input, Origin};
+use crate::wire::Failure;
+use crate::wire::status::Status;
 
 pub enum Event {
     /// Ready for the node as it is.
@@ -24,6 +26,8 @@ pub enum Event {
         turn: OwnedSemaphorePermit,
     },
     Cupid(super::cupid::Call),
+    /// Takes no connection, so that a node with none to spare still answers.
+    Status(oneshot::Sender<Status>),
     Signal(Signal),
     Reread(Box<Reading>),
     StoreFailed(StoreError),
@@ -36,6 +40,11 @@ impl Events {
     pub fn queue() -> (Self, mpsc::UnboundedReceiver<Event>) {
         let (sender, receiver) = mpsc::unbounded_channel();
         (Self(sender), receiver)
+    }
+
+    /// Lets the operator know of something that was refused or ended before it reached the node.
+    pub fn report(&self, what: &'static str, failure: Failure) {
+        self.send(Event::Input(Input::Failed(what, failure)));
     }
 
     pub fn send(&self, event: Event) {

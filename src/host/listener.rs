@@ -2,14 +2,16 @@
 
 use std::io::{self, ErrorKind};
 use std::net::{self, SocketAddr};
+use std::os::fd::AsRawFd;
 use std::time::Duration;
 
 use rustix::io::Errno;
+use rustix::process::{Resource, getrlimit};
 use socket2::{Domain, Socket, Type};
 use tokio::net::{TcpListener, TcpStream};
 use tracing::{info, warn};
 
-use crate::model::limits::CONNECTIONS;
+use crate::model::limits::{CONNECTIONS, SPARE_DESCRIPTORS};
 
 /// How long to wait for descriptors or memory to come free.
 const RETRY_TIME: Duration = Duration::from_millis(50);
@@ -119,4 +121,15 @@ impl Listener {
             }
         }
     }
+}
+
+/// Whether a connection has one of the last descriptors that this process may open. Each port lets
+/// only a few such connections stay, so that an operator, a peer and the stores always find one.
+///
+/// The kernel hands out the lowest free number, so a high one shows that all below it are in use.
+pub fn is_spare(stream: &TcpStream) -> bool {
+    getrlimit(Resource::Nofile).current.is_some_and(|limit| {
+        let spare = (limit / 2).min(SPARE_DESCRIPTORS as u64);
+        u64::from(stream.as_raw_fd().unsigned_abs()) >= limit - spare
+    })
 }

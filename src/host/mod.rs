@@ -8,6 +8,7 @@ pub mod backup;
 pub mod conn;
 pub mod cupid;
 pub mod database;
+pub mod disk;
 mod event;
 pub mod http;
 pub mod instances;

@@ -11,7 +11,8 @@ use tracing::warn;
 use super::{Event, Events};
 use crate::model::limits::{
     CLOSING_CONNECTIONS, CONNECTIONS, CUPID_CONNECTIONS, HTTP_CONNECTIONS, INSTANCES, NODES,
-    SSH_SESSIONS, UNFINISHED_SIGN_INS, UNFINISHED_SSH_SIGN_INS,
+    OPERATOR_CONNECTIONS, SPARE_DESCRIPTORS, SSH_SESSIONS, UNFINISHED_SIGN_INS,
+    UNFINISHED_SSH_SIGN_INS,
 };
 use crate::model::{Moment, Now, UnixMs};
 
@@ -56,6 +57,8 @@ pub fn catch_signals(events: &Events) -> io::Result<()> {
 pub fn raise_descriptor_limit() {
     // A dialled link and an instance have two each, and the rest is for stores, listeners and the runtime.
     const NEEDED: u64 = (CONNECTIONS
+        + OPERATOR_CONNECTIONS
+        + SPARE_DESCRIPTORS
         + UNFINISHED_SIGN_INS
         + CLOSING_CONNECTIONS
         + UNFINISHED_SSH_SIGN_INS

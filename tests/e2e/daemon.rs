@@ -119,16 +119,3 @@ fn a_zone_that_floods_does_not_keep_another_waiting() {
         assert!(answered && still_flooding);
     });
 }
-
-#[test]
-fn a_node_that_ran_out_of_descriptors_accepts_again() {
-    let mut mesh = Mesh::plan(&["alpha"]).build();
-    let node = &mut mesh["alpha"];
-    node.spawn_with(node.run_after("ulimit -n 48"));
-    node.wait_until_listening();
-    node.wait_for_log("may open 48 files");
-    let crowd = Vec::from_iter((0..64).map(|_| node.connect()));
-    node.wait_for_log("cannot accept connections");
-    drop(crowd);
-    node.operator().ok("ping", json!({}));
-}

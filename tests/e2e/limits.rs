@@ -34,7 +34,7 @@ fn nested(levels: usize) -> Value {
 }
 
 /// Lets this process open as many sockets as the system allows.
-fn raise_open_files() {
+pub fn raise_open_files() {
     let maximum = getrlimit(Resource::Nofile).maximum;
     setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }).unwrap();
 }
@@ -335,20 +335,6 @@ fn mutes_and_bans_are_limited() {
     fill(&mut zone, "speak", most, mute);
     over_limit(&mut zone, "speak", mute(most), named::SANCTIONS);
     zone.ok("speak", says("gm", "#mute 0 2h"));
-}
-
-#[test]
-fn a_node_has_a_most_of_connections() {
-    raise_open_files();
-    let mut mesh = Mesh::plan(ONE).build();
-    mesh["alpha"].start();
-    let mut zones: Vec<_> = (0..named::CONNECTIONS.value).map(|_| mesh["alpha"].zone()).collect();
-    let sign_in = json!({"role": "zone", "token": ZONE_TOKEN});
-    over_limit(&mut mesh["alpha"].connect(), "sign-in", sign_in.clone(), named::CONNECTIONS);
-    zones.pop();
-    eventually("there is room", || {
-        mesh["alpha"].connect().call("sign-in", sign_in.clone())["status"] == true
-    });
 }
 
 #[test]

@@ -19,6 +19,7 @@ mod config_properties;
 mod connection;
 mod contents;
 mod crashes;
+mod crowding;
 mod daemon;
 mod database;
 mod database_upkeep;

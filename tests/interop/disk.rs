@@ -18,16 +18,40 @@ impl Drop for Mounted {
     }
 }
 
+/// Puts the state folder on a disk of its own.
+fn mount_state(node: &Node, size: &str) -> Mounted {
+    fs::create_dir(node.state()).unwrap();
+    let size = format!("size={size}");
+    succeed(Command::new("mount").args(["-t", "tmpfs", "-o", &size, "tmpfs"]).arg(node.state()));
+    Mounted(node.state())
+}
+
+#[test]
+#[ignore = "needs root and mount"]
+fn a_disk_that_is_nearly_full_needs_attention_while_the_node_still_serves() {
+    let mut mesh = Mesh::plan(&["alpha"]).build();
+    let node = &mut mesh["alpha"];
+    let _disk = mount_state(node, "200m");
+    node.start();
+    let mut forest = node.world("Forest");
+    eventually("the disk is measured", || forest.status()["disk_free_bytes"].is_u64());
+    assert_eq!(forest.status()["attention"], json!([]));
+
+    let ballast = node.state().join("ballast");
+    fs::write(&ballast, vec![1; 50 << 20]).unwrap();
+    node.wait_for_log("is nearly full");
+    assert!(node.paste("zonemesh status").ok().contains("is nearly full, with 1"));
+    forest.login("ann");
+    fs::remove_file(ballast).unwrap();
+    eventually("there is room", || forest.status()["attention"] == json!([]));
+}
+
 #[test]
 #[ignore = "needs root and mount"]
 fn a_full_disk_ends_the_node_and_with_room_it_starts_with_all_that_it_acknowledged() {
     let mut mesh = Mesh::plan(&["alpha"]).build();
     let node = &mut mesh["alpha"];
-    fs::create_dir(node.state()).unwrap();
-    succeed(
-        Command::new("mount").args(["-t", "tmpfs", "-o", "size=4m", "tmpfs"]).arg(node.state()),
-    );
-    let _disk = Mounted(node.state());
+    let _disk = mount_state(node, "4m");
     let ballast = node.state().join("ballast");
     fs::write(&ballast, vec![1; 2 << 20]).unwrap();
     node.start();

@@ -822,6 +822,12 @@ export type MatchJoinReply = Record<string, never>;
 
 export type MeshStatusRequest = Record<string, never>;
 
+export interface MeshStatusReplyFailures {
+  count: number;
+  error: string;
+  limit?: string | null;
+}
+
 export interface MeshStatusReplyNodes {
   catalogue_differs: boolean;
   draining: boolean;
@@ -862,6 +868,8 @@ export interface MeshStatusReplyTemplates {
 export interface MeshStatusReply {
   attention: string[];
   counters: Record<string, number>;
+  disk_free_bytes?: number | null;
+  failures: MeshStatusReplyFailures[];
   instances: number;
   node: string;
   nodes: MeshStatusReplyNodes[];

@@ -859,6 +859,12 @@ class MeshStatusRequest(TypedDict):
     pass
 
 
+class MeshStatusReplyFailures(TypedDict):
+    count: int
+    error: str
+    limit: NotRequired[str | None]
+
+
 class MeshStatusReplyNodes(TypedDict):
     catalogue_differs: bool
     draining: bool
@@ -899,6 +905,8 @@ class MeshStatusReplyTemplates(TypedDict):
 class MeshStatusReply(TypedDict):
     attention: Sequence[str]
     counters: dict[str, int]
+    disk_free_bytes: NotRequired[int | None]
+    failures: Sequence[MeshStatusReplyFailures]
     instances: int
     node: str
     nodes: Sequence[MeshStatusReplyNodes]

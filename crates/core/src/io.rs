@@ -3,10 +3,10 @@
 
 use bytes::{Bytes, BytesMut};
 
-use super::Settings;
 use super::process;
 use super::stored::{Serial, Write};
 use super::vault::{Job, Report};
+use super::{DiskSpace, Settings};
 use crate::model::{NodeName, Token};
 use crate::wire::Failure;
 use crate::wire::reply::Reloaded;
@@ -31,6 +31,10 @@ pub enum Input {
     Opened {
         conn: ConnId,
         origin: Origin,
+    },
+    /// Follows `Opened`, if the connection has one of the last descriptors that the process may open.
+    Spare {
+        conn: ConnId,
     },
     Received {
         conn: ConnId,
@@ -61,6 +65,9 @@ pub enum Input {
     /// Comes before `VaultAway`, with the report of a commit that may have landed or not.
     VaultInDoubt(Report),
     Process(process::Report),
+    DiskSpace(DiskSpace),
+    /// The driver has itself refused or ended something, which is named first.
+    Failed(&'static str, Failure),
     /// New settings for the same node.
     Reload(Box<Settings>),
     /// The answer to [`Output::Reload`]. It comes just before the new settings, if there are any.

@@ -11,7 +11,9 @@ mod clock;
 mod conn;
 mod control;
 mod counters;
+mod disk;
 mod drain;
+mod failures;
 mod gate;
 mod instances;
 mod io;
@@ -39,6 +41,8 @@ mod vault_link;
 mod zone;
 
 pub use clock::Stopwatch;
+pub use conn::out_of_descriptors;
+pub use disk::{DiskSpace, LEAST_FREE_BYTES};
 pub use instances::process;
 pub use io::{ConnId, Input, Level, Origin, Output};
 pub use link::{Hail, Met, NOT_A_NODE, Rebuff, accepted};

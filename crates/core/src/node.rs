@@ -15,7 +15,9 @@ use super::chat::{Channels, Errands};
 use super::clock::Clock;
 use super::conn::Conns;
 use super::counters::Counters;
+use super::disk::Disk;
 use super::drain::Drain;
+use super::failures::Failures;
 use super::gate::{Effect, Gate};
 use super::instances::Instances;
 use super::mail::Orders;
@@ -51,6 +53,8 @@ pub struct Node {
     pub(super) rng: ChaCha12Rng,
     pub(super) timers: Timers,
     pub(super) counters: Counters,
+    pub(super) failures: Failures,
+    pub(super) disk: Disk,
     pub(super) outputs: VecDeque<Output>,
     last_serial: Serial,
     /// Something has happened since the last flush.
@@ -107,6 +111,8 @@ impl Node {
             booted: Moment::default(),
             timers: Timers::default(),
             counters: Counters::default(),
+            failures: Failures::default(),
+            disk: Disk::default(),
             outputs: VecDeque::new(),
             // Zones see serials, and JavaScript counts exactly only up to 2^53.
             last_serial: Serial(rng.next_u64() >> 12),
@@ -172,11 +178,17 @@ impl Node {
         self.stirred = true;
         match input {
             Input::Opened { conn, origin } => self.handle_opened(conn, origin),
+            Input::Spare { conn } => self.handle_spare(conn),
             Input::Received { conn, bytes } => self.handle_received(conn, bytes),
             Input::Sent { conn, bytes } => self.conns.handle_sent(self.now.mono, conn, bytes),
             Input::Ended { conn, cause } => self.handle_ended(conn, cause),
             Input::DialFailed { peer, reason } => self.dial_failed(&peer, reason),
-            Input::Committed => self.gate.handle_committed(),
+            Input::Committed => {
+                self.disk.end_commit();
+                self.gate.handle_committed();
+            }
+            Input::DiskSpace(space) => self.handle_disk_space(space),
+            Input::Failed(what, failure) => self.count_failure(what, &failure),
             Input::Vault(report) => self.handle_vault_report(report),
             Input::VaultInDoubt(report) => self.handle_doubtful_report(report),
             Input::VaultAway(trouble) => self.handle_vault_away(trouble),
@@ -202,7 +214,10 @@ impl Node {
             self.flush_courses();
             self.flush_streams();
             self.conns.flush(&mut self.outputs);
-            self.outputs.extend(self.gate.poll_commit().map(Output::Commit));
+            if let Some(writes) = self.gate.poll_commit() {
+                self.disk.begin_commit(self.now.mono);
+                self.outputs.push_back(Output::Commit(writes));
+            }
         }
         self.outputs.pop_front()
     }

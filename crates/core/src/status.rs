@@ -4,11 +4,17 @@ use super::stored::Owner;
 use super::zone::{Caller, Handled};
 use super::{Node, VERSION};
 use crate::model::NodeName;
+use crate::model::limits::named;
 use crate::wire::request::Nothing;
 use crate::wire::status::{NodeStatus, OutboxStatus, Route, Status};
 
 impl Node {
     pub(super) fn mesh_status(&mut self, caller: &Caller, _: Nothing) -> Handled {
+        self.reply(caller, &self.status());
+        Ok(())
+    }
+
+    pub fn status(&self) -> Status {
         let names = self.settings.peers.keys().chain([&self.settings.name]);
         let mut nodes: Vec<_> = names.map(|name| self.node_status(name)).collect();
         nodes.sort_by(|a, b| a.name.cmp(&b.name));
@@ -34,6 +40,8 @@ impl Node {
             instances: self.count_instances(),
             templates: self.template_statuses(),
             attention: Vec::new(),
+            failures: self.failures.counts(),
+            disk_free_bytes: self.disk.free_bytes(),
             nodes,
             outboxes: outboxes.collect(),
             counters: self.counters().map(|(name, n)| (name.into(), n)).collect(),
@@ -41,8 +49,25 @@ impl Node {
         status.attention = attention(&status);
         status.attention.extend(self.queue_worries());
         status.attention.extend(self.clock.attention());
-        self.reply(caller, &status);
-        Ok(())
+        status.attention.extend(self.disk.attention(self.now.mono));
+        status.attention.extend(self.nearly_full());
+        status.attention.extend(self.failures.attention(self.now.mono));
+        status
+    }
+
+    /// The tables that fill with a node's load, from nine tenths on, which is before requests fail.
+    fn nearly_full(&self) -> impl Iterator<Item = String> {
+        let tables = [
+            ("zones' connections", self.conns.places.zones(), named::CONNECTIONS),
+            ("worlds", self.hosted.len(), named::WORLDS),
+            ("players and seats", self.headcount() + self.seats.len(), named::SEATS),
+            ("bytes of replies kept for `op`", self.receipts.bytes(), named::OP_BYTES),
+            ("questions for the vault", self.vault.backlog(), named::VAULT_QUEUE),
+        ];
+        let full = tables.into_iter().filter(|(_, count, limit)| *count >= limit.value / 10 * 9);
+        full.map(|(what, count, limit)| {
+            format!("this node has {count} {what}, and refuses more past {limit}; spread the load")
+        })
     }
 
     fn node_status(&self, name: &NodeName) -> NodeStatus {

@@ -13,11 +13,9 @@ use crate::cli::operator;
 use crate::config::{Access, Config, keys, tokens};
 use crate::host::listener::Listener;
 use crate::host::{database, presence};
-use crate::model::limits::{SIGN_IN_TIME, STORE_LOG_BYTES, UNSYNCED_BYTES};
+use crate::mesh::LEAST_FREE_BYTES;
+use crate::model::limits::SIGN_IN_TIME;
 use crate::wire::status::Status;
-
-/// Room for the largest commit of each store, in its log and again in its file.
-const LEAST_FREE_BYTES: u64 = 4 * (UNSYNCED_BYTES + STORE_LOG_BYTES) as u64;
 
 /// Also returns the running node's view of the mesh, if it gives one.
 pub(super) async fn examine(config: &Config) -> (Vec<Finding>, Option<Status>) {

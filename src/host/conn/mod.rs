@@ -16,10 +16,10 @@ use tokio::sync::{Semaphore, mpsc, watch};
 use tokio::task::JoinSet;
 
 use self::pump::Pump;
-use super::Events;
 use super::ssh::Tunnel;
+use super::{Events, listener};
 use crate::mesh::ConnId;
-use crate::model::limits::CLOSING_CONNECTIONS;
+use crate::model::limits::{CLOSING_CONNECTIONS, SPARE_CONNECTIONS};
 
 /// About the most that one read brings in, and so what a connection gets of one turn of the loop.
 pub(super) const READ_BYTES: usize = 64 << 10;
@@ -52,10 +52,17 @@ struct Handle {
     paused: watch::Sender<bool>,
 }
 
+impl Pipe {
+    pub fn is_spare(&self) -> bool {
+        matches!(self, Self::Tcp(stream) if listener::is_spare(stream))
+    }
+}
+
 pub struct Connections {
     open: HashMap<ConnId, Handle>,
     tasks: JoinSet<()>,
     closing: Arc<Semaphore>,
+    closing_spares: Arc<Semaphore>,
     last: ConnId,
     events: Events,
 }
@@ -66,6 +73,7 @@ impl Connections {
             open: HashMap::new(),
             tasks: JoinSet::new(),
             closing: Arc::new(Semaphore::new(CLOSING_CONNECTIONS)),
+            closing_spares: Arc::new(Semaphore::new(SPARE_CONNECTIONS)),
             last: ConnId(0),
             events,
         }
@@ -81,7 +89,7 @@ impl Connections {
             conn: self.last,
             events: self.events.clone(),
             paused: is_paused,
-            closing: self.closing.clone(),
+            closing: if pipe.is_spare() { &self.closing_spares } else { &self.closing }.clone(),
         };
         match pipe {
             Pipe::Tcp(stream) => {

@@ -26,9 +26,11 @@ use super::listener::Listener;
 use super::roster::{Place, Roster, source};
 use super::{Event, Events};
 use crate::config::Config;
+use crate::host::listener;
 use crate::host::patience::HttpTimer;
 use crate::mesh::Node;
 use crate::mesh::cupid::{Answer, Poller};
+use crate::mesh::out_of_descriptors;
 use crate::model::Now;
 use crate::model::limits::{CUPID_CONNECTIONS, CUPID_HEAD_BYTES, HTTP_HEAD_TIME};
 
@@ -111,7 +113,9 @@ async fn accept(listener: Listener, port: Arc<Port>) {
     loop {
         let (stream, from) = listener.accept().await;
         let source = source(from.ip());
-        if port.charge(source, 1) {
+        if listener::is_spare(&stream) {
+            port.events.report("a Cupid port", out_of_descriptors());
+        } else if port.charge(source, 1) {
             tokio::spawn(converse(stream, port.clone(), source, roster.admit(source)));
         }
     }

@@ -4,28 +4,19 @@ use axum::extract::{RawQuery, State};
 use axum::http::StatusCode;
 use axum::response::Response;
 use serde_json::json;
+use tokio::sync::oneshot;
 
 use super::Shared;
 use super::answer::{self, Refusal};
-use super::line::Line;
-use crate::client::Role;
-use crate::model::limits::SIGN_IN_TIME;
-use crate::wire::Code;
+use super::line::hung_up;
+use crate::host::Event;
 use crate::wire::status::Status;
 
 impl Shared {
-    /// Asks as the operator, on behalf of someone who has shown no token.
     pub(super) async fn status(&self) -> Result<Status, Refusal> {
-        let token = self.config.borrow().operator_tokens.first().cloned();
-        let ask = async {
-            let token = token.expect("a configuration has an operator token");
-            let mut line = Line::open(&self.events, Role::Operator, token).await?;
-            line.call("mesh-status", json!({})).await?.fields()
-        };
-        let status = tokio::time::timeout(SIGN_IN_TIME, ask).await.unwrap_or_else(|_| {
-            Err(Code::Timeout.because("the node does not answer; its disk may be stalled").into())
-        });
-        status.map_err(|refusal: Refusal| refusal.under(StatusCode::SERVICE_UNAVAILABLE))
+        let (reply, status) = oneshot::channel();
+        self.events.send(Event::Status(reply));
+        status.await.map_err(hung_up)
     }
 }
 

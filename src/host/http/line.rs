@@ -134,6 +134,6 @@ impl IntoResponse for Reply {
 }
 
 /// Both ends are ours, so a line fails only when the node lets go of it.
-fn hung_up<Cause>(_: Cause) -> Refusal {
+pub(super) fn hung_up<Cause>(_: Cause) -> Refusal {
     Code::NodeUnreachable.because("the node is stopping; ask again once it is back").into()
 }

@@ -39,6 +39,9 @@ const OF_NODE: &[Metric<Status>] = &[
     ("attention_items", Gauge, "Things that need the operator.", |status| {
         Some(status.attention.len() as f64)
     }),
+    ("disk_free_bytes", Gauge, "Room on the disk of the state folder.", |status| {
+        status.disk_free_bytes.map(|bytes| bytes as f64)
+    }),
     ("vault_up", Gauge, "Whether logins are served.", |status| {
         status.vault.as_ref().and(flag(status.vault_problem.is_none()))
     }),
@@ -144,6 +147,12 @@ impl Collector for Snapshot {
         page.family("peer_outbox_records", Gauge, "Records that wait for the peer.", outboxes)?;
         let for_vault = [([], waiting(None))];
         page.family("vault_outbox_records", Gauge, "Records that wait for the vault.", for_vault)?;
+
+        let failures = status.failures.iter().map(|it| {
+            let limit = it.limit.as_deref().unwrap_or_default();
+            ([("error", it.error.as_str()), ("limit", limit)], it.count as f64)
+        });
+        page.family("failures", Counter, "Failures that need the operator.", failures)?;
 
         status.counters.iter().try_for_each(|(name, &count)| {
             let help = format!("The counter `{name}` of mesh-status, since the node started.");

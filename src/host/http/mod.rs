@@ -1,6 +1,6 @@
 //! HTTP: health, metrics, every command, sessions for zones, and the console.
 //!
-//! To the node, HTTP is one more client. Whatever is asked here goes over a [`line::Line`], a
+//! To the node, HTTP is one more client. Every command that is sent here goes over a [`line::Line`], a
 //! connection within the process that signs in and sends frames as a zone does. So tokens, roles,
 //! limits and commands have their rules in one place, and none of them is here.
 
@@ -57,8 +57,9 @@ pub fn bind(config: &Config) -> Result<Option<Listener>, BindError> {
 
 pub async fn serve(listener: Listener, config: watch::Receiver<Arc<Config>>, events: Events) {
     let on_loopback = listener.address().ip().is_loopback();
-    let sessions = Sessions::default();
-    server::serve(listener, routes(Shared { config, events, sessions, on_loopback })).await;
+    let sessions = Sessions::new(events.clone());
+    let shared = Shared { config, events: events.clone(), sessions, on_loopback };
+    server::serve(listener, routes(shared), events).await;
 }
 
 fn routes(shared: Shared) -> Router {

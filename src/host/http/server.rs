@@ -1,7 +1,8 @@
 //! The connections to the HTTP port: how many there may be, and how long one may keep silent.
 //!
 //! A new connection is always served. When there is no room, the oldest that has shown no token
-//! makes way, so a crowd of idle ones locks out neither a health check nor the operator.
+//! makes way, so a crowd of idle ones locks nobody out. But such strangers keep a quarter of the
+//! places: a health check is one, and must not be displaced by the very next zone that connects.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -15,9 +16,11 @@ use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpStream;
 use tokio::task::JoinHandle;
 
-use crate::host::listener::Listener;
+use crate::host::Events;
+use crate::host::listener::{Listener, is_spare};
 use crate::host::patience::HttpTimer;
-use crate::model::limits::{HTTP_CONNECTIONS, HTTP_HEAD_BYTES, HTTP_HEAD_TIME};
+use crate::model::limits::{HTTP_HEAD_BYTES, HTTP_HEAD_TIME, Limit, named};
+use crate::wire::Failure;
 
 /// Whether a request of this connection has been signed in. Each request carries it.
 #[derive(Debug, Clone, Default)]
@@ -33,19 +36,44 @@ impl Standing {
     }
 }
 
-pub(super) async fn serve(listener: Listener, routes: Router) {
-    // The oldest first.
-    let mut open: Vec<(Standing, JoinHandle<()>)> = Vec::new();
+/// The open connections that share a limit, the oldest first.
+struct Pool {
+    limit: Limit,
+    open: Vec<(Standing, JoinHandle<()>)>,
+}
+
+impl Pool {
+    fn new(limit: Limit) -> Self {
+        Self { limit, open: Vec::new() }
+    }
+
+    /// Ends a connection if there is no room for one more. Fails if that one had shown a token.
+    fn make_room(&mut self) -> Result<(), Failure> {
+        self.open.retain(|(_, task)| !task.is_finished());
+        let room = Failure::check_count("HTTP connections", self.open.len() + 1, self.limit);
+        if room.is_ok() {
+            return room;
+        }
+        let strangers = self.open.iter().filter(|(standing, _)| !standing.is_trusted()).count();
+        let spares_trusted = strangers > self.limit.value / 4;
+        let oldest = self.open.iter().position(|(it, _)| it.is_trusted() != spares_trusted);
+        self.open.remove(oldest.unwrap_or(0)).1.abort();
+        if spares_trusted { Ok(()) } else { room }
+    }
+}
+
+pub(super) async fn serve(listener: Listener, routes: Router, events: Events) {
+    let mut usual = Pool::new(named::HTTP_CONNECTIONS);
+    let mut on_spares = Pool::new(named::SPARE_CONNECTIONS);
     loop {
         let (stream, _) = listener.accept().await;
-        open.retain(|(_, task)| !task.is_finished());
-        if open.len() >= HTTP_CONNECTIONS {
-            let stranger = open.iter().position(|(standing, _)| !standing.is_trusted());
-            let (_, task) = open.remove(stranger.unwrap_or(0));
-            task.abort();
+        let pool = if is_spare(&stream) { &mut on_spares } else { &mut usual };
+        if let Err(failure) = pool.make_room() {
+            events.report("a connection", failure);
         }
         let standing = Standing::default();
-        open.push((standing.clone(), tokio::spawn(converse(stream, routes.clone(), standing))));
+        pool.open
+            .push((standing.clone(), tokio::spawn(converse(stream, routes.clone(), standing))));
     }
 }
 

@@ -21,14 +21,15 @@ use super::socket::{Allowance, Socket};
 use super::{PACKET_BYTES, PEERING_PORT, Tunnel, algorithms, identification};
 use crate::config::Config;
 use crate::host::conn::Pipe;
-use crate::host::listener::Listener;
+use crate::host::listener::{Listener, is_spare};
 use crate::host::patience::timeout;
 use crate::host::roster::{Place, Roster, source};
 use crate::host::{Event, Events};
 use crate::mesh::Origin;
 use crate::model::NodeName;
 use crate::model::limits::{
-    SIGN_IN_TIME, SSH_CHANNELS, SSH_SESSIONS, SSH_WINDOW_BYTES, UNFINISHED_SSH_SIGN_INS,
+    SIGN_IN_TIME, SPARE_CONNECTIONS, SSH_CHANNELS, SSH_SESSIONS, SSH_WINDOW_BYTES,
+    UNFINISHED_SSH_SIGN_INS,
 };
 
 pub struct Server {
@@ -62,9 +63,11 @@ impl Server {
     pub async fn serve(self, listener: Listener) {
         let shared = Arc::new(self);
         let mut strangers = Roster::new(UNFINISHED_SSH_SIGN_INS);
+        let mut on_spares = Roster::new(SPARE_CONNECTIONS);
         loop {
             let (stream, from) = listener.accept().await;
-            let place = strangers.admit(source(from.ip()));
+            let roster = if is_spare(&stream) { &mut on_spares } else { &mut strangers };
+            let place = roster.admit(source(from.ip()));
             tokio::spawn(attend(shared.clone(), stream, place));
         }
     }

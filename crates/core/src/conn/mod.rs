@@ -3,6 +3,7 @@
 //! A connection that has ended does nothing more, but it is closed only behind the replies that
 //! still wait for it at the gate.
 
+mod admission;
 mod outbox;
 mod pressure;
 mod table;
@@ -11,6 +12,7 @@ use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
 
+pub use self::admission::out_of_descriptors;
 pub(super) use self::pressure::Stall;
 pub(super) use self::table::Conns;
 use super::gate::Effect;
@@ -154,6 +156,10 @@ impl Node {
     /// Ends a connection with an `error` event.
     pub(super) fn fault(&mut self, conn: ConnId, failure: Failure) {
         let is_link = matches!(self.conns.role(conn), Some(Role::Link(_)));
+        // A link's end shows in its peer's status.
+        if !is_link {
+            self.count_failure("a connection", &failure);
+        }
         let last_words = (!is_link).then(|| packet::error_frame(&failure));
         self.end_with(conn, last_words, &failure.message);
     }

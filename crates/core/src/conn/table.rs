@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
 
+use super::admission::Places;
 use super::outbox::Outbox;
 use super::{Role, Stall};
 use crate::model::limits::{Limit, UNREAD_BYTES, UNREAD_REPLY_BYTES, named};
@@ -56,6 +57,7 @@ pub(crate) struct Conns {
     all: BTreeMap<ConnId, Conn>,
     /// Those that have not signed in, by the peer whose tunnel they came through.
     unsigned: BTreeSet<(Option<NodeName>, ConnId)>,
+    pub places: Places,
     stalled: BTreeSet<ConnId>,
     /// Those with something to tell the driver. One may be in it twice.
     dirty: Vec<ConnId>,
@@ -106,6 +108,7 @@ impl Conns {
         if !matches!(role, Role::Stranger | Role::Greeting(_)) {
             self.unsigned.remove(&(state.origin.peer().cloned(), conn));
         }
+        self.places.recast(conn, &state.role, &role);
         Some(std::mem::replace(&mut state.role, role))
     }
 

@@ -42,6 +42,11 @@ pub(super) struct VaultLink {
 }
 
 impl VaultLink {
+    /// The jobs that wait for the vault on this host.
+    pub fn backlog(&self) -> usize {
+        self.backlog
+    }
+
     pub fn is_open(&self) -> bool {
         self.line.is_some()
     }

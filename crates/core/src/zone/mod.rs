@@ -76,6 +76,7 @@ impl Node {
         if let Err(failure) = self.dispatch(conn, frame) {
             let Salvage { c, id } = Salvage::of(frame);
             let from = c.as_deref().unwrap_or("error");
+            self.count_failure("a request", &failure);
             let reply = packet::reply_frame(from, id, false, &to_json(&failure));
             self.gate.hold(Effect::Frame(conn, reply));
         }
@@ -153,6 +154,7 @@ impl Node {
     }
 
     pub(super) fn fail(&mut self, caller: &Caller, failure: Failure) {
+        self.count_failure(caller.command.name, &failure);
         self.answer(caller, false, &to_json(&failure));
     }
 

@@ -30,6 +30,10 @@ fn size(op: &OpKey, receipt: &Receipt) -> usize {
 }
 
 impl Receipts {
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
     fn insert(&mut self, now: Moment, op: OpKey, receipt: Receipt) {
         self.remove(&op);
         self.bytes += size(&op, &receipt);

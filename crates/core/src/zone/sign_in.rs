@@ -8,7 +8,6 @@ use serde_json::value::RawValue;
 
 use super::{Caller, Handled, Zone};
 use crate::conn::Role as ConnRole;
-use crate::model::limits::named;
 use crate::model::{Moment, RunId, Token};
 use crate::timers::Timer;
 use crate::wire::packet::{self, Request, Salvage, to_json};
@@ -82,7 +81,11 @@ impl Node {
                 Role::Operator => "operator.token",
             };
             let message = format!("the token is not a line of this node's {file}");
-            return Err(Code::BadCredentials.because(message));
+            let failure = Code::BadCredentials.because(message);
+            if d.role == Role::Zone {
+                self.count_failure("sign-in", &failure);
+            }
+            return Err(failure);
         }
         let run = d.run_id.unwrap_or_else(|| RunId::unnamed(self.rng.next_u64()));
         if let Some(&other) = self.runs.get(&run) {
@@ -94,7 +97,7 @@ impl Node {
             }
             self.fault(other, Code::Replaced.because(message));
         }
-        Failure::check_count("connections", self.runs.len() + 1, named::CONNECTIONS)?;
+        self.admit(conn, d.role).inspect_err(|full| self.count_failure("sign-in", full))?;
         self.runs.insert(run.clone(), conn);
         let heartbeat = d.heartbeat.map(|ms| Duration::from_millis(ms.get().into()));
         match heartbeat {

@@ -63,8 +63,14 @@ limits! {
     NODES = 256;
     /// Each of the `[timeouts]`: a day. A longer one is a slip of the unit.
     TIMEOUT_SECONDS = 86_400;
-    /// Signed-in zones and operators on a node.
+    /// Signed-in zones on a node.
     CONNECTIONS = 4096;
+    /// Places beside those, which only operators get. A new operator displaces the quietest.
+    OPERATOR_CONNECTIONS = 256;
+    /// The last descriptors that the process may open, which no zone or Cupid client gets.
+    SPARE_DESCRIPTORS = 128;
+    /// Connections to one port that have one of those and have not signed in, and again those that have.
+    SPARE_CONNECTIONS = 8;
     /// Connections to the peering port that have not signed in. A new one displaces the oldest.
     UNFINISHED_SIGN_INS = 1024;
     /// SSH channels of one peer that have not signed in. They have a bound of their own, so that
@@ -78,7 +84,7 @@ limits! {
     SSH_CHANNELS = 8;
     /// What a peer may send on an SSH channel before the node has read it.
     SSH_WINDOW_BYTES = 4 * MIB;
-    /// Connections to the HTTP port. A new one displaces the oldest that has shown no token.
+    /// Connections to the HTTP port. A new one displaces an old one.
     HTTP_CONNECTIONS = 256;
     /// The request line and the headers of an HTTP request.
     HTTP_HEAD_BYTES = 32 * KIB;

@@ -45,6 +45,12 @@ pub struct Status {
     /// All that needs the operator, in sentences with the remedy.
     #[serde(default)]
     pub attention: Vec<String>,
+    /// The failures that need the operator, since the node started.
+    #[serde(default)]
+    pub failures: Vec<FailureCount>,
+    /// On the disk of the state folder.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub disk_free_bytes: Option<u64>,
     /// Every listed node, this one too, by name.
     pub nodes: Vec<NodeStatus>,
     /// The outboxes that are not empty.
@@ -102,6 +108,14 @@ pub struct OutboxStatus {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub node: Option<NodeName>,
     pub records: usize,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct FailureCount {
+    pub error: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub limit: Option<String>,
+    pub count: u64,
 }
 
 impl Status {

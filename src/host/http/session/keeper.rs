@@ -10,7 +10,7 @@ use tracing::warn;
 
 use super::{Session, State};
 use crate::host::http::line::{Line, Reply};
-use crate::host::patience;
+use crate::host::{Events, patience};
 use crate::model::limits::named::HTTP_EVENT_BYTES;
 use crate::wire::{Code, FrameError};
 
@@ -31,13 +31,16 @@ impl Session {
         line: Line,
         requests: mpsc::Receiver<String>,
         heartbeat: Duration,
+        events: &Events,
     ) {
         let (sink, packets) = line.into_frames().split();
         tokio::select! {
             () = write(requests, sink) => self.end(STOPPING.into()),
-            cause = self.read(packets) => self.end(cause),
+            cause = self.read(packets, events) => self.end(cause),
             () = self.fall_silent(heartbeat) => {
-                warn!("an HTTP session has ended: no request came for {heartbeat:?}");
+                let cause = format!("no request came for {heartbeat:?}");
+                warn!("an HTTP session has ended: {cause}");
+                events.report("an HTTP session", Code::HeartbeatTimeout.because(cause));
                 self.end("its `heartbeat` passed".into());
             }
             () = self.until(|state| state.ended.is_some()) => {}
@@ -49,13 +52,14 @@ impl Session {
     async fn read(
         &self,
         mut packets: impl Stream<Item = Result<Bytes, FrameError>> + Unpin,
+        events: &Events,
     ) -> String {
         loop {
             self.until(|state| state.mailbox.has_room() || !state.awaited.is_empty()).await;
             let Some(Ok(packet)) = packets.next().await else {
                 return STOPPING.into();
             };
-            if let Err(cause) = self.edit(|state| state.sort(packet)) {
+            if let Err(cause) = self.edit(|state| state.sort(packet, events)) {
                 return cause;
             }
         }
@@ -81,7 +85,7 @@ async fn write(mut requests: mpsc::Receiver<String>, mut sink: impl Sink<String>
 }
 
 impl State {
-    fn sort(&mut self, packet: Bytes) -> Result<(), String> {
+    fn sort(&mut self, packet: Bytes, events: &Events) -> Result<(), String> {
         match serde_json::from_slice(&packet).map_err(|error| error.to_string())? {
             Head { id: Some(id), error, .. } => {
                 if let Some(caller) = self.awaited.remove(&id) {
@@ -95,6 +99,8 @@ impl State {
         if self.mailbox.bytes() > HTTP_EVENT_BYTES.value {
             let cause = format!("too many events were left unconfirmed ({HTTP_EVENT_BYTES})");
             warn!("an HTTP session has ended: {cause}");
+            let failure = Code::SlowConsumer.because(&cause).with("limit", HTTP_EVENT_BYTES.name);
+            events.report("an HTTP session", failure);
             return Err(cause);
         }
         Ok(())

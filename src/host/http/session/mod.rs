@@ -18,6 +18,8 @@ use tokio::sync::{Mutex, OwnedSemaphorePermit, Semaphore, mpsc, oneshot, watch};
 use self::mailbox::Mailbox;
 pub(super) use self::routes::routes;
 use super::line::{Line, Reply};
+use crate::client::Role;
+use crate::host::Events;
 use crate::model::Token;
 use crate::model::limits::named::HTTP_SESSIONS;
 use crate::wire::{Code, Failure};
@@ -71,25 +73,30 @@ impl Session {
 pub(super) struct Sessions {
     /// By the SHA-256 of their secrets, so that a look-up's time tells nothing of them.
     open: Arc<Mutex<HashMap<[u8; 32], Session>>>,
-    room: Arc<Semaphore>,
-}
-
-impl Default for Sessions {
-    fn default() -> Self {
-        Self { open: Arc::default(), room: Arc::new(Semaphore::new(HTTP_SESSIONS.value)) }
-    }
+    /// Each role has its own, so that zones cannot keep the operator out.
+    zones_room: Arc<Semaphore>,
+    operators_room: Arc<Semaphore>,
+    events: Events,
 }
 
 impl Sessions {
+    pub fn new(events: Events) -> Self {
+        let room = || Arc::new(Semaphore::new(HTTP_SESSIONS.value));
+        Self { open: Arc::default(), zones_room: room(), operators_room: room(), events }
+    }
+
     /// Whether a bearer is meant as a session.
     pub fn claims(bearer: &str) -> bool {
         bearer.starts_with(PREFIX)
     }
 
-    fn reserve(&self) -> Result<OwnedSemaphorePermit, Failure> {
-        self.room.clone().try_acquire_owned().map_err(|_| {
+    fn reserve(&self, role: Role) -> Result<OwnedSemaphorePermit, Failure> {
+        let room = if role == Role::Operator { &self.operators_room } else { &self.zones_room };
+        room.clone().try_acquire_owned().map_err(|_| {
             let message = format!("too many sessions ({HTTP_SESSIONS}); keep one, or sign out");
-            Code::OverLimit.because(message).with("limit", HTTP_SESSIONS.name)
+            let failure = Code::OverLimit.because(message).with("limit", HTTP_SESSIONS.name);
+            self.events.report("sign-in", failure.clone());
+            failure
         })
     }
 
@@ -102,8 +109,9 @@ impl Sessions {
         let session = Session { state: watch::Sender::default(), requests };
         let (open, key) = (self.open.clone(), Sha256::digest(&secret).into());
         open.lock().await.insert(key, session.clone());
+        let events = self.events.clone();
         tokio::spawn(async move {
-            session.keep(line, queued, heartbeat).await;
+            session.keep(line, queued, heartbeat, &events).await;
             open.lock().await.remove(&key);
             drop(place);
         });

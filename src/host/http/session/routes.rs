@@ -55,7 +55,7 @@ async fn sign_in(
         Code::BadCredentials.because("send a token, as the field `token` or as the bearer")
     })?;
     let role = d.role.unwrap_or_else(|| shared.role_of(&token));
-    let place = shared.sessions.reserve()?;
+    let place = shared.sessions.reserve(role)?;
     // The session keeps the heartbeat, since the node does not see a poll.
     let fields = json!({"role": role, "token": token, "run_id": d.run_id});
     let (line, reply) = Line::sign_in(&shared.events, fields).await?;

@@ -1,0 +1,32 @@
+//! Tells the node how much room its disk has left.
+
+use std::path::PathBuf;
+use std::time::Duration;
+use std::{io, thread};
+
+use rustix::fs::statvfs;
+
+use super::{Event, Events};
+use crate::mesh::{DiskSpace, Input};
+
+const PERIOD: Duration = Duration::from_secs(1);
+
+/// Measures until the process ends, on a thread of its own, since a sick file system may not answer.
+pub fn watch(state: PathBuf, events: Events) -> io::Result<()> {
+    let measure = move || {
+        let mut last = None;
+        loop {
+            // A file system that has no fixed size gives it as zero.
+            let space =
+                statvfs(&state).ok().filter(|disk| disk.f_blocks > 0).map(|disk| DiskSpace {
+                    free_bytes: disk.f_bavail.saturating_mul(disk.f_frsize),
+                    total_bytes: disk.f_blocks.saturating_mul(disk.f_frsize),
+                });
+            if let Some(space) = space.filter(|space| last.replace(*space) != Some(*space)) {
+                events.send(Event::Input(Input::DiskSpace(space)));
+            }
+            thread::sleep(PERIOD);
+        }
+    };
+    thread::Builder::new().name("disk".into()).spawn(measure).map(drop)
+}
