@@ -162,6 +162,9 @@ impl Command {
 }
 
 pub fn main() -> ExitCode {
+    if let Some(status) = crate::host::instances::run_as_helper() {
+        return status;
+    }
     let cli = Cli::parse();
     let config = cli.config.unwrap_or_else(default_config);
     let Err(error) = cli.command.run(&config) else {

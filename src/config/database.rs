@@ -27,8 +27,8 @@ const FORM: &str = "write one line of the form mysql://USER:PASSWORD@HOST:3306/D
 pub struct DatabaseSettings {
     pub standby: Vec<NodeName>,
     pub(super) standby_line: usize,
-    url_file: PathBuf,
-    ca_file: Option<PathBuf>,
+    pub(super) url_file: PathBuf,
+    pub(super) ca_file: Option<PathBuf>,
     prefix: String,
 }
 

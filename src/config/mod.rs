@@ -17,6 +17,7 @@ mod queue;
 pub mod save;
 mod section;
 mod sharing;
+mod sources;
 mod template;
 pub mod tokens;
 mod values;
@@ -36,6 +37,7 @@ pub use edit::Draft;
 pub use error::{ConfigError, Problem};
 pub use file::{LISTEN as DEFAULT_LISTEN, NodeSettings, Peer, PeersFile, Sshd};
 pub use queue::Cupid;
+pub use sources::Sources;
 pub use template::{PLACEHOLDERS, locate};
 pub use values::user as parse_user;
 
@@ -56,6 +58,7 @@ pub struct Config {
     /// The folder of the key and the tokens.
     pub keys: PathBuf,
     pub state: PathBuf,
+    pub sources: Sources,
     pub listen: SocketAddr,
     pub ssh_listen: Option<SocketAddr>,
     pub http_listen: Option<SocketAddr>,
@@ -101,6 +104,7 @@ impl Config {
                 Some(state) => beside(path, state),
                 None => systemd_state().unwrap_or_else(|| default_state(path)),
             },
+            sources: file.sources(path),
             listen: settings.listen(),
             ssh_listen: settings.ssh_listen(),
             http_listen: settings.http_listen(),
@@ -136,6 +140,16 @@ impl PeersFile {
     /// This host's entry, if a key that this user can read shows which it is.
     pub fn this_node(&self, path: &Path) -> Option<&Peer> {
         self.owner_of(&keys::find_public(&self.keys_folder(path))?)
+    }
+
+    fn sources(&self, path: &Path) -> Sources {
+        let url = self.database.iter().map(|it| &it.url_file);
+        let passwords = self.queues.iter().filter_map(|it| Some(&it.cupid.as_ref()?.1));
+        let public = self.database.iter().flat_map(|it| &it.ca_file).chain(&self.items);
+        Sources {
+            secret: url.chain(passwords).map(|file| beside(path, file)).collect(),
+            public: public.map(|file| beside(path, file)).collect(),
+        }
     }
 
     /// The folder of this host's key and tokens, if this file is at `path`.

@@ -38,7 +38,7 @@ const RATING_GROWTH: u32 = 50;
 pub struct QueueTable {
     pub queue: Queue,
     /// The address, and the file of passwords.
-    cupid: Option<(SocketAddr, PathBuf)>,
+    pub(super) cupid: Option<(SocketAddr, PathBuf)>,
 }
 
 /// A Cupid port that this node opens.

@@ -10,6 +10,9 @@ use tempfile::NamedTempFile;
 
 use super::{ConfigError, Draft, read_text, sharing, unreadable};
 
+/// Begins the name of all that zonemesh keeps for a while among the user's files. No server gets those.
+pub const OWN_PREFIX: &str = ".zonemesh-";
+
 pub const SECRET: u32 = 0o600;
 pub const PUBLIC: u32 = 0o644;
 
@@ -79,7 +82,7 @@ pub fn make_folder_for(path: &Path) -> Result<(), WriteError> {
 pub fn write(path: &Path, text: &str, mode: u32) -> Result<(), WriteError> {
     let attempt = || {
         let folder = folder_of(path);
-        let mut new = NamedTempFile::new_in(folder)?;
+        let mut new = NamedTempFile::with_prefix_in(OWN_PREFIX, folder)?;
         new.write_all(text.as_bytes())?;
         let permissions = match fs::metadata(path) {
             Ok(old) => {

@@ -135,6 +135,14 @@ impl<'a> Section<'a> {
         self.table.get(name).is_some_and(Item::is_table_like)
     }
 
+    pub fn switch(&self, name: &str) -> Result<Option<bool>, Problem> {
+        let bad = || {
+            Problem::new(format!("bad `{name}`"), "write true or false, without quotes")
+                .on_line(self.line_of(name))
+        };
+        self.table.get(name).map(|item| item.as_bool().ok_or_else(bad)).transpose()
+    }
+
     pub fn whole_number(
         &self,
         name: &str,

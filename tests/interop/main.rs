@@ -15,6 +15,7 @@ mod console_map;
 mod disk;
 mod game_servers;
 mod ipv6;
+mod isolation;
 mod node_key;
 mod openssh;
 mod owners;

@@ -61,6 +61,8 @@ pub fn templates(plan: &Plan) -> Vec<Arc<Template>> {
                 arguments: Vec::new(),
                 env: BTreeMap::new(),
                 dir: None,
+                isolate: true,
+                writable: Vec::new(),
                 ports: 4000..=5000,
                 ready,
             },

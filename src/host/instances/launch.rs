@@ -3,23 +3,30 @@
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::fs::DirBuilder;
-use std::io;
-use std::net::SocketAddr;
+use std::io::{self, PipeWriter, Write};
+use std::net::{Shutdown, SocketAddr};
+use std::os::fd::OwnedFd;
 use std::os::unix::fs::DirBuilderExt;
-use std::path::{self, PathBuf};
-use std::process::Stdio;
+use std::os::unix::net::UnixStream;
+use std::path::{self, Path, PathBuf};
 use std::sync::Mutex;
 
+use anyhow::{Context, anyhow};
 use tokio::process::{Child, Command};
 
+use super::exec::Orders;
+use super::helper::{Helper, wait_for_start};
+use super::isolation::Plan;
 use super::logs::{Log, Logs};
 use super::ports::Ports;
-use super::{lock, procfs};
+use super::{lock, procfs, relay};
 use crate::config::{Config, PLACEHOLDERS};
 use crate::mesh::process::{Launch, Process};
 use crate::mesh::stored::Serial;
 use crate::model::{Json, digest};
 use crate::wire::{Code, Failure};
+
+const UNWRITABLE: &str = "cannot write to the state folder";
 
 /// systemd's variables start with these. They are about the node's own process and secrets.
 const SYSTEMD_VARIABLES: [&str; 12] = [
@@ -35,6 +42,22 @@ const SYSTEMD_VARIABLES: [&str; 12] = [
     "STATE_DIRECTORY",
     "SYSTEMD_",
     "WATCHDOG_",
+];
+
+/// All that an isolated server gets of the node's variables, beside `LC_*`. They say where the
+/// system's files are, and any other may hold a secret.
+const HARMLESS_VARIABLES: [&str; 11] = [
+    "DOTNET_ROOT",
+    "JAVA_HOME",
+    "LANG",
+    "LANGUAGE",
+    "LD_LIBRARY_PATH",
+    "LOGNAME",
+    "PATH",
+    "SSL_CERT_DIR",
+    "SSL_CERT_FILE",
+    "TZ",
+    "USER",
 ];
 
 /// What all instances of a node share.
@@ -53,8 +76,17 @@ pub(super) struct Site {
 
 pub(super) struct Launched {
     pub child: Child,
+    pub relay: Child,
     pub process: Process,
     pub log: Log,
+}
+
+/// A process that waits for its [`Orders`], and the far ends of its standard streams.
+struct Waiting {
+    child: Child,
+    input: PipeWriter,
+    output: OwnedFd,
+    control: UnixStream,
 }
 
 impl Site {
@@ -77,18 +109,24 @@ impl Site {
         format!("{}-{}", self.owner, id.0)
     }
 
-    pub fn launch(&self, id: Serial, launch: &Launch, host: &str) -> Result<Launched, Failure> {
-        let _turn = lock(&self.launching);
+    pub fn launch(
+        &self,
+        id: Serial,
+        launch: &Launch,
+        config: &Config,
+    ) -> Result<Launched, Failure> {
+        let turn = lock(&self.launching);
         let (first, last) = launch.template.recipe.ports.clone().into_inner();
         let port = lock(&self.ports).take(first..=last).ok_or_else(|| {
             Code::NoRoom.because(format!(
                 "no port from {first} to {last} is free on both TCP and UDP; widen `ports`"
             ))
         })?;
-        self.spawn(id, launch, host, port).map_err(|cause| {
+        drop(turn);
+        self.spawn(id, launch, config, port).map_err(|cause| {
             lock(&self.ports).free(port);
             self.logs.close(&launch.world);
-            Code::StartFailed.because(cause)
+            Code::StartFailed.because(format!("{cause:#}"))
         })
     }
 
@@ -96,58 +134,109 @@ impl Site {
         &self,
         id: Serial,
         launch: &Launch,
-        host: &str,
+        config: &Config,
         port: u16,
-    ) -> Result<Launched, String> {
+    ) -> anyhow::Result<Launched> {
+        let orders = self.orders(id, launch, config, port)?;
+        let log = self.logs.open(&launch.world).context(UNWRITABLE)?;
+        let boot = procfs::boot_id().context("cannot read /proc")?;
+
+        let turn = lock(&self.launching);
+        let Waiting { mut child, input, output, mut control } =
+            self.fork(id).context("cannot start a process")?;
+        // A child keeps its id and its entry until it is waited for, even if it has ended.
+        let pid = child.id().unwrap_or_default();
+        let ticks = procfs::stat(pid).map_or(0, |stat| stat.ticks);
+        let stand_in = orders.isolation.as_ref().and_then(Plan::stand_in);
+        let relay = relay::spawn(pid, input, output, log.path(), stand_in);
+        drop(turn);
+
+        let begin = || {
+            let (relay, relays_errors) = relay?;
+            wait_for_start(relays_errors).context("cannot start the relay of its output")?;
+            control.write_all(&serde_json::to_vec(&orders)?)?;
+            control.shutdown(Shutdown::Write)?;
+            wait_for_start(control)?;
+            anyhow::Ok(relay)
+        };
+        // The kill fails only if the process has ended.
+        let relay = begin().inspect_err(|_| child.start_kill().unwrap_or_default())?;
+        Ok(Launched { child, relay, process: Process { pid, boot, ticks, port }, log })
+    }
+
+    fn fork(&self, id: Serial) -> io::Result<Waiting> {
+        let ((its_input, input), (control, its_control)) = (io::pipe()?, UnixStream::pair()?);
+        let (output, its_output) = relay::terminal()?;
+        let mut command = Command::from(Helper::Exec.command());
+        command.env(procfs::MARK, self.mark(id));
+        let child = command
+            .stdin(its_input)
+            .stdout(its_output)
+            .stderr(OwnedFd::from(its_control))
+            .spawn()?;
+        Ok(Waiting { child, input, output, control })
+    }
+
+    fn orders(
+        &self,
+        id: Serial,
+        launch: &Launch,
+        config: &Config,
+        port: u16,
+    ) -> anyhow::Result<Orders> {
         let Launch { template, world, token, params } = launch;
         let recipe = &template.recipe;
         let (dir, program) =
-            crate::config::locate(recipe, &self.config_folder).map_err(|why| why.to_string())?;
+            crate::config::locate(recipe, &self.config_folder).map_err(|why| anyhow!("{why}"))?;
         let data = self.data.join(template.name.as_str());
-        let unwritable = |error| format!("cannot write to the state folder: {error}");
-        DirBuilder::new().recursive(true).mode(0o700).create(&data).map_err(unwritable)?;
-        let log = self.logs.open(world).map_err(unwritable)?;
-        let boot = procfs::boot_id().map_err(|error| format!("cannot read /proc: {error}"))?;
+        DirBuilder::new().recursive(true).mode(0o700).create(&data).context(UNWRITABLE)?;
+        let isolation =
+            recipe.isolate.then(|| Plan::new(config, &self.owner, &dir, &data, &recipe.writable));
 
         let port_text = port.to_string();
         let values = [OsStr::new(world.as_str()), OsStr::new(&port_text), data.as_os_str()];
         let values = Vec::from_iter(PLACEHOLDERS.into_iter().zip(values));
-        let mut command = Command::new(&program);
-        command.args(recipe.arguments.iter().map(|argument| fill(argument, &values)));
-        for (name, _) in env::vars_os() {
-            let starts_with = |start: &&str| name.as_encoded_bytes().starts_with(start.as_bytes());
-            if SYSTEMD_VARIABLES.iter().any(starts_with) {
-                command.env_remove(name);
-            }
-        }
-        // Under the unit, /tmp is read-only, and the user's home is where the stores are.
-        if env::var_os("STATE_DIRECTORY").is_some() {
-            command.env("HOME", &data).env("TMPDIR", &data);
-        }
-        command
-            .envs(recipe.env.iter().map(|(name, value)| (name, fill(value, &values))))
-            .env("ZONEMESH_ADDRESS", self.listen.to_string())
-            .env("ZONEMESH_TOKEN", token.expose())
-            .env("ZONEMESH_WORLD", world.as_str())
-            .env("ZONEMESH_PORT", &port_text)
-            .env("ZONEMESH_PARAMS", params.as_ref().map_or("null", Json::as_str))
-            .env("ZONEMESH_PUBLIC_ADDRESS", format!("{host}:{port}"))
-            .env("ZONEMESH_DATA", &data)
-            .env(procfs::MARK, self.mark(id))
-            .current_dir(dir)
-            .process_group(0)
-            .stdin(Stdio::null())
-            .stdout(log.writer().map_err(unwritable)?)
-            .stderr(log.writer().map_err(unwritable)?);
-        let child = command.spawn().map_err(|error| {
-            let remedy = "check that it is built for this host, or that its #! line is right";
-            format!("cannot run {}: {error}; {remedy}", program.display())
-        })?;
-        // A child keeps its id and its entry until it is waited for, even if it has ended.
-        let pid = child.id().unwrap_or_default();
-        let ticks = procfs::stat(pid).map_or(0, |stat| stat.ticks);
-        Ok(Launched { child, process: Process { pid, boot, ticks, port }, log })
+        let mut env = inherited(recipe.isolate, &data);
+        env.extend(recipe.env.iter().map(|(name, value)| (name.into(), fill(value, &values))));
+        let own: [(&str, OsString); 8] = [
+            ("ZONEMESH_ADDRESS", self.listen.to_string().into()),
+            ("ZONEMESH_TOKEN", token.expose().into()),
+            ("ZONEMESH_WORLD", world.as_str().into()),
+            ("ZONEMESH_PORT", port_text.as_str().into()),
+            ("ZONEMESH_PARAMS", params.as_ref().map_or("null", Json::as_str).into()),
+            ("ZONEMESH_PUBLIC_ADDRESS", format!("{}:{port}", config.public_host()).into()),
+            ("ZONEMESH_DATA", data.as_os_str().into()),
+            (procfs::MARK, self.mark(id).into()),
+        ];
+        env.extend(own.map(|(name, value)| (name.into(), value)));
+        Ok(Orders {
+            program: program.into(),
+            arguments: recipe.arguments.iter().map(|argument| fill(argument, &values)).collect(),
+            env,
+            isolation: isolation.transpose()?,
+            dir: dir.into(),
+        })
     }
+}
+
+/// The variables that a server has before its template's are added.
+fn inherited(is_isolated: bool, data: &Path) -> Vec<(OsString, OsString)> {
+    let is_passed = |name: &str| {
+        if is_isolated {
+            HARMLESS_VARIABLES.contains(&name) || name.starts_with("LC_")
+        } else {
+            !SYSTEMD_VARIABLES.iter().any(|start| name.starts_with(start))
+        }
+    };
+    let mut env =
+        Vec::from_iter(env::vars_os().filter(|(name, _)| is_passed(&name.to_string_lossy())));
+    // Its terminal is only a log, where nothing can be redrawn.
+    env.push(("TERM".into(), "dumb".into()));
+    // An isolated server cannot write in the user's home, and under the unit the stores are there.
+    if is_isolated || env::var_os("STATE_DIRECTORY").is_some() {
+        env.extend(["HOME", "TMPDIR"].map(|name| (name.into(), data.into())));
+    }
+    env
 }
 
 /// Replaces the placeholders in one pass. Other braces stay, for JSON and the like.

@@ -1,15 +1,17 @@
 //! The output of instances: one file a world, which each of its runs appends to.
 //!
-//! A process writes to the file itself, so that it does not depend on the node. A file that has grown
-//! too large is copied to an older one, and emptied under its writer.
+//! The instance's relay writes it, and between two lines renames a full one to an older file. The
+//! node only reads.
 
 use std::collections::BTreeSet;
 use std::fs::{self, DirBuilder, File};
-use std::io::{self, ErrorKind};
-use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+use std::time::SystemTime;
 
+use anstream::adapter::strip_bytes;
 use tracing::warn;
 
 use super::lock;
@@ -19,6 +21,9 @@ use crate::model::{WorldName, digest};
 /// How much of its output a failed start quotes.
 const QUOTED_LINES: usize = 10;
 const QUOTED_BYTES: u64 = 2048;
+
+/// A line of up to this size, with its codes, is never split between two files or two searches.
+const LINE_BYTES: usize = 16 * 1024;
 
 const OLDER: &str = "old";
 
@@ -39,13 +44,13 @@ impl Logs {
         self.folder.join(format!("{hint}-{:016x}.log", digest(&[world.folded().as_bytes()])))
     }
 
+    /// For a run that begins, or is adopted, now.
     pub fn open(&self, world: &WorldName) -> io::Result<Log> {
         let path = self.path(world);
         lock(&self.in_use).insert(path.clone());
         DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
-        let file = File::options().read(true).append(true).create(true).mode(0o600).open(&path)?;
-        let start = file.metadata()?.len();
-        Ok(Log { file, path, start, searched: start })
+        let file = append_to(&path)?;
+        Ok(Log { path, start: Place { file: identity(&file)?, offset: file.metadata()?.len() } })
     }
 
     /// For a world that has ended. The oldest logs of such worlds make room.
@@ -70,82 +75,190 @@ impl Logs {
     /// The path of a world's log, and its last lines.
     pub fn read(&self, world: &WorldName, lines: usize) -> io::Result<(String, String)> {
         let path = self.path(world);
-        let newer = tail(&File::open(&path)?, 0, LOG_READ_BYTES as u64)?;
-        let room = LOG_READ_BYTES.saturating_sub(newer.len()) as u64;
-        let older = match File::open(path.with_extension(OLDER)) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
-            file => tail(&file?, 0, room)?,
-        };
-        Ok((path.display().to_string(), last_lines(&[older, newer].concat(), lines)))
+        let text = last_lines(&tail(&path, None, LOG_READ_BYTES as u64)?, lines);
+        Ok((path.display().to_string(), text))
     }
 }
 
+/// A byte of one of a log's files, whichever name that has by now.
+#[derive(Clone, Copy)]
+struct Place {
+    file: Identity,
+    offset: u64,
+}
+
+/// A later file may get the same inode, so its birth is part of this.
+type Identity = (u64, Option<SystemTime>);
+
+fn identity(file: &File) -> io::Result<Identity> {
+    file.metadata().map(|found| (found.ino(), found.created().ok()))
+}
+
+/// The output of one run.
+#[derive(Clone)]
 pub(super) struct Log {
-    file: File,
     path: PathBuf,
-    /// Where this run's output starts.
-    start: u64,
-    searched: u64,
+    start: Place,
 }
 
 impl Log {
-    pub fn writer(&self) -> io::Result<File> {
-        self.file.try_clone()
-    }
-
     pub fn path(&self) -> &Path {
         &self.path
     }
 
-    /// Whether `text` is in what has been written since the last search.
-    pub fn has_gained(&mut self, text: &str) -> io::Result<bool> {
-        let from = self.searched.saturating_sub(text.len() as u64).max(self.start);
-        let size = self.file.metadata()?.len().saturating_sub(from).min(LOG_BYTES as u64);
-        let new = read_at(&self.file, from, size)?;
-        self.searched = from + new.len() as u64;
-        Ok(memchr::memmem::find(&new, text.as_bytes()).is_some())
+    pub fn search(&self, text: &str) -> Search {
+        Search {
+            path: self.path.clone(),
+            text: plain(text.as_bytes()),
+            next: self.start,
+            recent: Vec::new(),
+        }
     }
 
-    /// The last lines of this run.
     pub fn quote(&self) -> String {
-        match tail(&self.file, self.start, QUOTED_BYTES) {
+        match tail(&self.path, Some(self.start), QUOTED_BYTES) {
             Ok(bytes) => last_lines(&bytes, QUOTED_LINES),
             Err(error) => format!("(it cannot be read: {error})"),
         }
     }
+}
 
-    pub fn is_full(&self) -> bool {
-        self.file.metadata().is_ok_and(|file| file.len() > LOG_BYTES as u64)
-    }
+/// Looks for a text in the output of a run, as that grows.
+pub(super) struct Search {
+    path: PathBuf,
+    text: Vec<u8>,
+    next: Place,
+    /// The end of what has been read, where the text may have begun.
+    recent: Vec<u8>,
+}
 
-    /// The file is emptied even if there is no room for the copy.
-    pub fn rotate(&mut self) -> io::Result<()> {
-        let kept = tail(&self.file, 0, LOG_BYTES as u64)?;
-        self.file.set_len(0)?;
-        (self.start, self.searched) = (0, 0);
-        let mut options = File::options();
-        options.write(true).create(true).truncate(true).mode(0o600);
-        options.open(self.path.with_extension(OLDER))?.write_all_at(&kept, 0)
+impl Search {
+    pub fn has_found(&mut self) -> io::Result<bool> {
+        for (mut file, mut place) in files(&self.path, Some(self.next))? {
+            file.seek(SeekFrom::Start(place.offset))?;
+            place.offset += file.take(LOG_BYTES as u64).read_to_end(&mut self.recent)? as u64;
+            self.next = place;
+        }
+        let is_there = memchr::memmem::find(&plain(&self.recent), &self.text).is_some();
+        self.recent.drain(..self.recent.len().saturating_sub(LINE_BYTES + self.text.len()));
+        Ok(is_there)
     }
 }
 
-/// The last `most` bytes of a file, and none before `start`.
-fn tail(file: &File, start: u64, most: u64) -> io::Result<Vec<u8>> {
-    let end = file.metadata()?.len();
-    let from = end.saturating_sub(most).max(start);
-    read_at(file, from, end.saturating_sub(from))
+/// The relay's end of a log.
+pub(super) struct Writer {
+    path: PathBuf,
+    file: File,
 }
 
-/// Leaves the file's position alone, which the server shares.
-fn read_at(file: &File, from: u64, size: u64) -> io::Result<Vec<u8>> {
-    let mut bytes = vec![0; size as usize];
-    let read = file.read_at(&mut bytes, from)?;
-    bytes.truncate(read);
-    Ok(bytes)
+impl Writer {
+    pub fn open(path: PathBuf) -> io::Result<Self> {
+        Ok(Self { file: append_to(&path)?, path })
+    }
+
+    /// What a full disk does not take is dropped, since the server must not wait for it.
+    pub fn write(&mut self, bytes: &[u8]) {
+        self.try_to_write(bytes).unwrap_or_default();
+    }
+
+    fn try_to_write(&mut self, mut bytes: &[u8]) -> io::Result<()> {
+        let room = (LOG_BYTES as u64).saturating_sub(self.file.metadata()?.len()) as usize;
+        if room < bytes.len() + LINE_BYTES {
+            let line_end = memchr::memrchr(b'\n', &bytes[..room.min(bytes.len())]);
+            if let Some(end) = line_end.map(|at| at + 1).or((room < bytes.len()).then_some(room)) {
+                self.file.write_all(&bytes[..end])?;
+                bytes = &bytes[end..];
+                match fs::rename(&self.path, self.path.with_extension(OLDER)) {
+                    Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
+                    _ => self.file = append_to(&self.path)?,
+                }
+            }
+        }
+        self.file.write_all(bytes)
+    }
+}
+
+fn append_to(path: &Path) -> io::Result<File> {
+    File::options().append(true).create(true).mode(0o600).open(path)
+}
+
+/// A log's files, the older first, each with the place to read it from. None is before `start`.
+fn files(path: &Path, start: Option<Place>) -> io::Result<Vec<(File, Place)>> {
+    let mut files = Vec::<(File, Place)>::new();
+    // In this order, a rotation between the two gives one file twice, and skips none.
+    for path in [path, &path.with_extension(OLDER)] {
+        let file = match File::open(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => continue,
+            file => file?,
+        };
+        let this = identity(&file)?;
+        let start = start.filter(|start| start.file == this);
+        if files.iter().all(|(_, place)| place.file != this) {
+            files.insert(0, (file, start.unwrap_or(Place { file: this, offset: 0 })));
+        }
+        if start.is_some() {
+            break;
+        }
+    }
+    if files.is_empty() { Err(rustix::io::Errno::NOENT.into()) } else { Ok(files) }
+}
+
+/// The last `most` bytes of a log, and none before `start`.
+fn tail(path: &Path, start: Option<Place>, most: u64) -> io::Result<Vec<u8>> {
+    let mut tail = Vec::new();
+    for (file, place) in files(path, start)?.into_iter().rev() {
+        let end = file.metadata()?.len();
+        let size = end.saturating_sub(place.offset).min(most - tail.len() as u64);
+        let mut part = vec![0; size as usize];
+        file.read_exact_at(&mut part, end - size)?;
+        tail = [part, tail].concat();
+    }
+    Ok(tail)
+}
+
+/// Without any of a terminal's codes. A code that is never finished ends with its line.
+fn plain(bytes: &[u8]) -> Vec<u8> {
+    let lines = bytes.split(|byte| *byte == b'\n').map(|line| strip_bytes(line).into_vec());
+    Vec::from_iter(lines).join(&b'\n')
+}
+
+/// Other codes stay, as part of what the server has said.
+fn without_colours(text: &str) -> String {
+    const START: &str = "\x1b[";
+    let mut parts = text.split(START);
+    let first = parts.next().unwrap_or_default();
+    let others = parts.flat_map(|part| {
+        let after_numbers = part.trim_start_matches(|c| matches!(c, '0'..='9' | ';' | ':'));
+        after_numbers.strip_prefix('m').map_or([START, part], |rest| ["", rest])
+    });
+    [first].into_iter().chain(others).collect()
 }
 
 fn last_lines(bytes: &[u8], count: usize) -> String {
-    let text = String::from_utf8_lossy(bytes);
+    let text = without_colours(&String::from_utf8_lossy(bytes));
     let lines = Vec::from_iter(text.lines());
     lines[lines.len().saturating_sub(count)..].join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_ready_line_is_found_across_codes_writes_and_a_rotation() {
+        let folder = tempfile::tempdir().unwrap();
+        let (logs, world) = (Logs::new(folder.path().into()), "Grove".parse().unwrap());
+        let mut writer = Writer::open(logs.open(&world).unwrap().path).unwrap();
+        writer.write(b"Done loading, in an earlier run\n");
+        let mut search = logs.open(&world).unwrap().search("Done loading");
+        writer.write(b"\x1b]0;a title without an end\n");
+        writer.write(&vec![b'.'; LOG_BYTES - 2 * LINE_BYTES]);
+        assert!(!search.has_found().unwrap());
+        writer.write(&vec![b'.'; LINE_BYTES + 100]);
+        writer.write(b"\x1b[32mDone\x1b[");
+        assert!(!search.has_found().unwrap());
+        writer.write(b"0m loading\nnext");
+        assert_eq!(fs::read(&writer.path).unwrap(), b"next");
+        assert!(search.has_found().unwrap());
+    }
 }

@@ -1,12 +1,16 @@
 //! The processes of instances: starting them, watching them, and leaving nothing of them behind.
 //!
-//! Each has a task, and a process group of its own. It writes to a file and holds nothing of the
-//! node's, so it outlives the node. Whatever may wait for a disk runs off the loop's thread.
+//! Each has a task, and a session of its own. Its input and output are with a relay, and it holds
+//! nothing of the node's, so it outlives the node. Whatever may wait for a disk runs off the loop's thread.
 
+mod exec;
+mod helper;
+mod isolation;
 mod launch;
 mod logs;
 mod ports;
 mod procfs;
+mod relay;
 mod watch;
 
 use std::collections::BTreeMap;
@@ -17,6 +21,7 @@ use tokio::sync::mpsc::{self, UnboundedSender};
 use tokio::task::spawn_blocking;
 use tracing::warn;
 
+pub use self::helper::run_as_helper;
 use self::launch::Site;
 use self::procfs::Family;
 use self::watch::{Order, Watch};
@@ -38,7 +43,7 @@ impl Processes {
         Ok(Self { site: Arc::new(Site::new(config)?), watches: BTreeMap::new(), events })
     }
 
-    pub fn carry_out(&mut self, command: Command, config: &Config) {
+    pub fn carry_out(&mut self, command: Command, config: &Arc<Config>) {
         match command {
             Command::Adopt(known) => {
                 self.kill_strays(&Vec::from_iter(known.iter().map(|(id, ..)| *id)));
@@ -48,7 +53,7 @@ impl Processes {
                 }
             }
             Command::Launch(id, launch) => {
-                tokio::spawn(self.watch(id).launch(*launch, config.public_host()));
+                tokio::spawn(self.watch(id).launch(*launch, config.clone()));
             }
             Command::Signal(id, signal) => self.order(id, Order::Signal(signal)),
             Command::Quote(id) => self.order(id, Order::Quote),

@@ -7,21 +7,25 @@ use std::time::Duration;
 
 use tokio::process::Child;
 use tokio::sync::mpsc::UnboundedReceiver;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 use tracing::warn;
 
 use super::launch::{Launched, Site};
-use super::logs::Log;
+use super::logs::{Log, Search};
 use super::procfs::{self, Family};
 use super::{aside, lock};
+use crate::config::Config;
 use crate::host::{Event, Events};
 use crate::mesh::Input;
 use crate::mesh::process::{Launch, News, Process, Report, Signal};
 use crate::mesh::stored::Serial;
 use crate::model::{Ready, WorldName};
 
-/// How often a log's size is looked at, and an adopted process, which is no child to wait for.
+/// How often an adopted process is looked at, which is no child to wait for.
 const ROUND: Duration = Duration::from_millis(250);
+
+/// How long a relay gets to write the last output, once nothing of its instance is left.
+const RELAY_PATIENCE: Duration = Duration::from_secs(5);
 
 /// The bounds of the pause between two looks for something that is about to happen.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(2);
@@ -47,8 +51,11 @@ struct Subject {
     family: Family,
     /// Absent if an earlier run of the node started it.
     child: Option<Child>,
+    /// Absent then too, and once it has ended.
+    relay: Option<Child>,
     /// Absent if it cannot be opened again.
-    log: Option<Arc<Mutex<Log>>>,
+    log: Option<Log>,
+    search: Option<Arc<Mutex<Search>>>,
     /// What has yet to be seen.
     awaited: Ready,
 }
@@ -63,17 +70,22 @@ impl Watch {
         Self { id, site, orders, events, signalled: None }
     }
 
-    pub async fn launch(mut self, launch: Launch, host: String) {
+    pub async fn launch(mut self, launch: Launch, config: Arc<Config>) {
         let (world, awaited) = (launch.world.clone(), launch.template.recipe.ready.clone());
         let (id, site) = (self.id, self.site.clone());
-        let Launched { child, process, log } =
-            match aside(move || site.launch(id, &launch, &host)).await {
+        let Launched { child, relay, process, log } =
+            match aside(move || site.launch(id, &launch, &config)).await {
                 Ok(launched) => launched,
                 Err(failure) => return self.report(News::Unlaunched(failure)),
             };
         self.report(News::Launched(process.clone()));
-        let (family, log) = (self.family(&process, true), Some(Arc::new(Mutex::new(log))));
-        let mut subject = Subject { process, family, child: Some(child), log, awaited };
+        let family = self.family(&process, true);
+        let search = match &awaited {
+            Ready::Log(text) => Some(Arc::new(Mutex::new(log.search(text)))),
+            _ => None,
+        };
+        let (child, relay, log) = (Some(child), Some(relay), Some(log));
+        let mut subject = Subject { process, family, child, relay, log, search, awaited };
         self.follow(&mut subject).await;
         self.finish(subject, world).await;
     }
@@ -83,10 +95,11 @@ impl Watch {
             && procfs::is_running(&process);
         let family = self.family(&process, is_running);
         let log = self.site.logs.open(&world).inspect_err(|error| {
-            warn!("cannot open the log of {world}, so nothing holds its size down: {error}");
+            warn!("cannot open the log of {world}: {error}");
         });
-        let log = log.ok().map(|log| Arc::new(Mutex::new(log)));
-        let mut subject = Subject { process, family, child: None, log, awaited: Ready::Register };
+        let (log, awaited) = (log.ok(), Ready::Register);
+        let mut subject =
+            Subject { process, family, child: None, relay: None, log, search: None, awaited };
         if is_running {
             self.report(News::Adopted { age: procfs::age(&subject.process) });
             self.follow(&mut subject).await;
@@ -123,16 +136,19 @@ impl Watch {
                 break "with a status that only its parent could know".into();
             }
             if subject.has_got_ready().await {
-                subject.awaited = Ready::Register;
+                (subject.awaited, subject.search) = (Ready::Register, None);
                 self.report(News::Ready);
             }
-            subject.cap_log().await;
         };
+        // Children that live on keep the relay at work, so it then only gets a moment.
+        let family = subject.family.clone();
+        let is_gone = aside(move || family.is_gone()).await;
+        subject.wait_for_relay(if is_gone { RELAY_PATIENCE } else { 4 * LONGEST_PAUSE }).await;
         self.report(News::Exited { how, output: subject.quote().await });
     }
 
     /// Until all that it started has ended too.
-    async fn finish(mut self, subject: Subject, world: WorldName) {
+    async fn finish(mut self, mut subject: Subject, world: WorldName) {
         let ended = Instant::now();
         loop {
             let (family, signalled) = (subject.family.clone(), self.signalled);
@@ -152,7 +168,7 @@ impl Watch {
                 () = sleep(ended.elapsed().clamp(SHORTEST_PAUSE, ROUND)) => {}
             }
         }
-        subject.cap_log().await;
+        subject.wait_for_relay(RELAY_PATIENCE).await;
         let (site, port) = (self.site.clone(), subject.process.port);
         drop(subject);
         aside(move || {
@@ -180,12 +196,12 @@ impl Watch {
 impl Subject {
     async fn has_got_ready(&self) -> bool {
         let port = self.process.port;
-        match (self.awaited.clone(), self.log.clone()) {
+        match (&self.awaited, self.search.clone()) {
             (Ready::Tcp, _) => aside(move || procfs::listens_on_tcp(port)).await,
             (Ready::Udp, _) => aside(move || procfs::is_bound_on_udp(port)).await,
             // A log that cannot be read says so when the start has failed.
-            (Ready::Log(text), Some(log)) => {
-                aside(move || lock(&log).has_gained(&text).unwrap_or(false)).await
+            (Ready::Log(_), Some(search)) => {
+                aside(move || lock(&search).has_found().unwrap_or(false)).await
             }
             (Ready::Log(_) | Ready::Register, _) => false,
         }
@@ -193,18 +209,14 @@ impl Subject {
 
     async fn quote(&self) -> String {
         let log = self.log.clone();
-        aside(move || log.map(|log| lock(&log).quote()).unwrap_or_default()).await
+        aside(move || log.map(|log| log.quote()).unwrap_or_default()).await
     }
 
-    async fn cap_log(&self) {
-        if let Some(log) = self.log.clone().filter(|log| lock(log).is_full()) {
-            aside(move || {
-                let mut log = lock(&log);
-                if let Err(error) = log.rotate() {
-                    warn!("cannot keep the older part of {}: {error}", log.path().display());
-                }
-            })
-            .await;
+    async fn wait_for_relay(&mut self, patience: Duration) {
+        if let Some(relay) = &mut self.relay
+            && timeout(patience, relay.wait()).await.is_ok()
+        {
+            self.relay = None;
         }
     }
 }

@@ -44,6 +44,7 @@ fn config(own: u8, listed: &[u8]) -> Arc<Config> {
         key: key(own),
         keys: "keys".into(),
         state: "state".into(),
+        sources: Default::default(),
         listen: PEERING_PORT,
         ssh_listen: None,
         http_listen: None,

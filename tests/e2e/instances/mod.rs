@@ -2,6 +2,8 @@
 
 mod failures;
 mod field;
+mod habits;
+mod isolation;
 mod operating;
 mod soak;
 mod starting;

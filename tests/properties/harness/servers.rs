@@ -19,6 +19,8 @@ pub fn templates() -> Vec<Arc<Template>> {
                 arguments: Vec::new(),
                 env: BTreeMap::new(),
                 dir: None,
+                isolate: true,
+                writable: Vec::new(),
                 ports: 4000..=4000,
                 ready,
             },

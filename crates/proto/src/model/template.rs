@@ -41,6 +41,10 @@ pub struct Recipe {
     pub dir: Option<PathBuf>,
     pub ports: RangeInclusive<u16>,
     pub ready: Ready,
+    /// Whether it is kept from the node's secrets.
+    pub isolate: bool,
+    /// Where it may write beside `dir` and its data. As written, too.
+    pub writable: Vec<PathBuf>,
 }
 
 /// How the node knows that a server can take players.

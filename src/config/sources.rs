@@ -1,0 +1,39 @@
+//! The files that make a node what it is, and that the servers it starts are kept from.
+
+use std::path::PathBuf;
+use std::{env, fs};
+
+use super::Config;
+
+/// Where the package's timer writes.
+const BACKUPS: &str = "/var/backups/zonemesh";
+
+/// The files that `peers.toml` names, wherever they are.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Sources {
+    pub secret: Vec<PathBuf>,
+    pub public: Vec<PathBuf>,
+}
+
+impl Config {
+    /// The files and folders that no server may read. Some may be missing.
+    pub fn secrets(&self) -> Vec<PathBuf> {
+        let own = [self.path.clone(), self.keys.clone(), self.state.clone(), BACKUPS.into()];
+        let entries =
+            |folder| fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path());
+        // An editor's copy of the file, or a draft of it, may yet be renamed into its place.
+        let is_copy = |path: &PathBuf| {
+            let names = path.file_name().zip(self.path.file_name());
+            path.extension().is_some_and(|it| it == "backup")
+                || names.is_some_and(|(name, own)| {
+                    name.as_encoded_bytes().starts_with(own.as_encoded_bytes())
+                })
+        };
+        own.into_iter()
+            .chain(self.sources.secret.iter().cloned())
+            .chain(entries(self.keys.as_path()).filter(|key| key.is_symlink()))
+            .chain(entries(self.folder()).filter(is_copy))
+            .chain(env::var_os("CREDENTIALS_DIRECTORY").map(PathBuf::from))
+            .collect()
+    }
+}
