@@ -183,7 +183,7 @@ fn a_backup_that_is_cut_off_damaged_or_newer_is_refused_and_nothing_is_changed()
         (flipped(sound.len() - 1), "its checksum is wrong"),
         ([&sound[..], b"\n"].concat(), "the backup is damaged"),
         (with(16, b'2'), "the backup has format version 2, and this zonemesh reads version 1"),
-        (resealed(with(last_image + 63, 3)), "the store has format version 3"),
+        (resealed(with(last_image + 63, 4)), "the store has format version 4"),
         (resealed(with(last_image + 4096, 0xff)), "the backup is damaged"),
         (fs::read(node.state().join("vault.db")).unwrap(), "not a zonemesh backup"),
     ]);

@@ -250,7 +250,7 @@ fn each_fault_of_the_set_up_has_its_own_message_and_none_has_the_password() {
     let grant = ["REVOKE DELETE ON game.* FROM zonemesh", "GRANT DELETE ON game.* TO zonemesh"];
     expect(&url, grant[0], grant[1], "a grant is missing");
     let version = |number| format!("UPDATE game.zonemesh_store SET version = {number}");
-    expect(&url, &version(2), &version(1), "schema version 2, and this zonemesh reads up to 1");
+    expect(&url, &version(3), &version(2), "schema version 3, and this zonemesh reads up to 2");
     let rename = |from, to| format!("RENAME TABLE game.{from} TO game.{to}");
     let (players, away) = ("zonemesh_players", "elsewhere");
     expect(&url, &rename(players, away), &rename(away, players), "its tables are damaged");

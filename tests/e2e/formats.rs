@@ -9,15 +9,15 @@ use crate::contents;
 use crate::scene::ONE;
 use crate::support::{MariaDb, Mesh, Node, Player, database_url};
 
-const FORMATS: [u32; 2] = [1, 2];
-const STORES: [&str; 2] = ["node.db", "vault.db"];
+const FORMATS: [&str; 1] = ["2"];
+pub const STORES: [&str; 2] = ["node.db", "vault.db"];
 const STATE: &str = r#"{"gold":12,"name":"Zoë"}"#;
 
-fn fixture(format: u32, name: &str) -> PathBuf {
+pub fn fixture(format: &str, name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/format-{format}/{name}"))
 }
 
-fn with_stores(format: u32, stores: &[&str]) -> Mesh {
+pub fn with_stores(format: &str, stores: &[&str]) -> Mesh {
     let mesh = Mesh::plan(ONE).items().build();
     let state = mesh["alpha"].state();
     fs::create_dir(&state).unwrap();
@@ -39,16 +39,13 @@ fn expect_players(node: &Node) {
     node.cli(&["status"]).ok();
 }
 
-/// Format 1 is from before the services.
-fn expect_services(node: &Node, format: u32) {
-    if format > 1 {
-        let bob = node.operator().ok("player-belongings", json!({"player": "bob"}));
-        assert_eq!(bob["inventory"]["items"][0]["slot"]["point"], "right hand");
-        assert_eq!(bob["inbox"][0]["data"], "unread");
-        contents::expect_filled(node);
-        contents::spend(node);
-        contents::expect_spent(node);
-    }
+fn expect_services(node: &Node) {
+    let bob = node.operator().ok("player-belongings", json!({"player": "bob"}));
+    assert_eq!(bob["inventory"]["items"][0]["slot"]["point"], "right hand");
+    assert_eq!(bob["inbox"][0]["data"], "unread");
+    contents::expect_filled(node);
+    contents::spend(node);
+    contents::expect_spent(node);
 }
 
 #[test]
@@ -57,7 +54,7 @@ fn a_node_starts_with_stores_of_each_format() {
         let mut mesh = with_stores(format, &STORES);
         mesh.start_all();
         expect_players(&mesh["alpha"]);
-        expect_services(&mesh["alpha"], format);
+        expect_services(&mesh["alpha"]);
     }
 }
 
@@ -73,7 +70,7 @@ fn a_backup_of_each_format_is_restored() {
         forest.expect_login("ann", STATE.parse().unwrap(), true);
         forest.expect_login("bob", json!("in a world"), true);
         forest.expect_login("cat", json!("in a seat"), true);
-        expect_services(node, format);
+        expect_services(node);
     }
 }
 
@@ -102,13 +99,13 @@ fn stores_of_each_format_end_up_with_the_tables_of_new_ones() {
 #[ignore = "needs MariaDB"]
 fn a_database_of_schema_1_is_served_and_ends_up_with_the_tables_of_a_new_one() {
     let server = MariaDb::start();
-    server.sql(&format!("USE game;\nsource {}", fixture(2, "schema-1.sql").display()));
+    server.sql(&format!("USE game;\nsource {}", fixture("2", "schema-1.sql").display()));
     let url = database_url(server.address());
-    let mut mesh = with_stores(2, &["node.db"]);
+    let mut mesh = with_stores("2", &["node.db"]);
     mesh.use_database(&url, &[]);
     mesh.start_all();
     expect_players(&mesh["alpha"]);
-    expect_services(&mesh["alpha"], 2);
+    expect_services(&mesh["alpha"]);
 
     let mut new = Mesh::plan(ONE).build();
     new.use_database(&url, &[]);
@@ -120,18 +117,4 @@ fn a_database_of_schema_1_is_served_and_ends_up_with_the_tables_of_a_new_one() {
         server.sql(&String::from_iter(shown)).replace(prefix, "")
     });
     assert_eq!(new, old, "a change of the tables needs a migration");
-}
-
-#[test]
-fn players_of_format_1_own_nothing_and_can_be_sent_gifts() {
-    let mut mesh = with_stores(1, &STORES);
-    mesh["alpha"].start();
-    let mut forest = mesh["alpha"].zone_of_run("fixture");
-    let bob = Player::of(&forest.register("Forest", json!({}))["players"][0]);
-    assert_eq!(forest.inventory(&bob)["items"], json!([]));
-    forest.grant(&bob, 5);
-    forest.ok("item-give", bob.with(json!({"to": "ann", "coins": 3})));
-    mesh["alpha"].wait_for_mail("ann", 1);
-    let ann = forest.login("ann");
-    assert_eq!(forest.inventory(&ann)["coins"], 3);
 }

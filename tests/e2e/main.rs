@@ -52,6 +52,7 @@ mod metronome;
 mod moderation;
 mod monitoring;
 mod movement;
+mod names;
 mod network;
 mod notices;
 mod operator_requests;

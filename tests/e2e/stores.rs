@@ -107,8 +107,8 @@ fn a_store_of_a_newer_format_of_another_kind_or_with_a_bad_row_is_refused() {
     let sound = fs::read(&file).unwrap();
     for (change, why) in [
         (
-            "PRAGMA user_version = 3",
-            "the store has format version 3, and this zonemesh reads up to 2",
+            "PRAGMA user_version = 4",
+            "the store has format version 4, and this zonemesh reads up to 3",
         ),
         ("PRAGMA application_id = 0", "the store is damaged (it is not a zonemesh node.db)"),
         ("DROP TABLE held", "the store is damaged (no such table: held"),

@@ -7,6 +7,7 @@ mod support;
 
 mod backup;
 mod browser;
+mod client_names;
 mod client_types;
 mod clock;
 mod conformance;

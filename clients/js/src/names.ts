@@ -1,6 +1,37 @@
+// When a node takes two names for one. The steps are those of its `folding.rs`.
+
+const GAP = /[\p{White_Space}\u115f\u1160\u2800]/gu;
+const EMOJI = /[\u2190-\u2bff\u{1f000}-\u{1faff}]/u;
+const HIDDEN = /[\p{Cc}\p{Default_Ignorable_Code_Point}]/u;
+const TAG = /[\u{e0020}-\u{e007f}]/u;
+const WORD = /[\u0300-\u058fa-z0-9]+/gu;
+const LOOK_ALIKES = "αβγεζηικμνορστυχϝϭϳϸϻавгекмнорстухшьѕіјѡѵүһҽӏԁԍԛԝագզհյոռստցւքօ";
+const LATIN_TWINS = "abyezhikmvopotuxfojpmabrekmhopctyxwbsijwvyheldgqwwqqhjnnusgifo";
+
 /** The form in which names that a node takes for one are the same text. */
 export function fold(name: string): string {
-  // JavaScript has no case folding. This round trip does the same, but for the dotless i.
-  const foldRun = (run: string) => run.toLowerCase().toUpperCase().toLowerCase();
-  return name.normalize("NFD").replace(/[^ı]+/gu, foldRun).normalize("NFD");
+  const plain = foldCase(foldCase(name.normalize("NFD")).normalize("NFKD")).normalize("NFKD");
+  const text = visible(plain.replace(GAP, " ")).normalize("NFD").replace(WORD, latinised);
+  return text.replace(/ +/g, " ").trim().replace(/^(\$[^/]*\/) /, "$1");
+}
+
+/** JavaScript has no case folding. This round trip does the same, but for the dotless i and the final sigma. */
+function foldCase(text: string): string {
+  return text.replace(/[^ı]+/gu, (run) => run.toLowerCase().toUpperCase().toLowerCase()).replaceAll("ς", "σ");
+}
+
+function visible(text: string): string {
+  const chars = Array.from(text);
+  const shown: string[] = [];
+  for (const [at, char] of chars.entries()) {
+    const last = shown.at(-1) ?? "";
+    const joins = char === "\u200d" && EMOJI.test(last) && EMOJI.test(chars[at + 1] ?? "");
+    const inFlag = TAG.test(char) && (last === "\u{1f3f4}" || TAG.test(last));
+    if (!HIDDEN.test(char) || joins || inFlag) shown.push(char);
+  }
+  return shown.join("");
+}
+
+function latinised(word: string): string {
+  return /[a-z]/.test(word) ? word.replace(/./gu, (char) => LATIN_TWINS[LOOK_ALIKES.indexOf(char)] ?? char) : word;
 }

@@ -8,9 +8,9 @@ from copy import deepcopy
 
 from ._errors import MeshError
 from ._frames import Packet
+from ._names import fold
 from ._player import Call, Player
 from ._session import Outcome, Settle
-from ._standing import fold
 from .errors import NotYours
 from .events import LossReason
 

@@ -1,19 +1,14 @@
 """What a new connection must be told again: the worlds with their settings, and the channels."""
 
 from copy import deepcopy
-from unicodedata import normalize
 
 from ._errors import MeshError
 from ._frames import Packet
+from ._names import fold
 from ._session import Outcome, Settle
 
 # In `world-update`, a null for any other setting leaves it as it is.
 RESET_BY_NULL = {"allow", "capacity", "link", "meta"}
-
-
-def fold(name: str) -> str:
-    """The form in which names that a node takes for one are the same text."""
-    return normalize("NFD", normalize("NFD", name).casefold())
 
 
 class Standing:

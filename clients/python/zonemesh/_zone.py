@@ -13,10 +13,11 @@ from ._errors import Disconnected, MeshError
 from ._frames import Packet
 from ._handlers import Handlers, log
 from ._holdings import GRANTS, Holdings, farewell
+from ._names import fold
 from ._overloads import UNRECORDED, Overloads
 from ._player import Player
 from ._session import Listener, Outcome, Retry, Session, Settle
-from ._standing import Standing, fold
+from ._standing import Standing
 from .errors import InTransit, NoSuchWorld, NotYours
 from .events import Decorator, Handler
 from .protocol import HandoffPartyReply

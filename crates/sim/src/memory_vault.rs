@@ -107,9 +107,9 @@ impl Tables for Transaction {
         Ok(self.view.entries.get(player).cloned())
     }
 
-    fn named(&mut self, name: &PlayerName) -> Result<Option<PlayerId>, Infallible> {
-        let found = self.view.entries.iter().find(|(_, entry)| entry.record.name == *name);
-        Ok(found.map(|(player, _)| player.clone()))
+    fn named(&mut self, name: &PlayerName) -> Result<Vec<PlayerId>, Infallible> {
+        let found = self.view.entries.iter().filter(|(_, entry)| entry.record.name == *name);
+        Ok(found.map(|(player, _)| player.clone()).collect())
     }
 
     fn put_entry(&mut self, entry: &Entry) -> Result<(), Infallible> {

@@ -72,8 +72,9 @@ fn check(mut input: impl BufRead) -> anyhow::Result<(File, u64)> {
         if let Some(first) = ids.insert(put.player.clone(), number) {
             bail!("line {number}: player {} is on line {first} too; keep one", put.player);
         }
+        // An export may have two spellings of one name. The vault knows if they may keep them.
         if let Some(name) = &put.name
-            && let Some(first) = names.insert(Box::<str>::from(name.folded()), number)
+            && let Some(first) = names.insert(name.caseless(), number)
         {
             bail!("line {number}: the name {name} is on line {first} too; change one");
         }

@@ -95,9 +95,16 @@ impl Session {
 }
 
 impl Term {
-    /// `number` is what [`Session::take_lease`] has given.
+    /// `number` is what [`Session::take_lease`] has given. Tables of an older schema are upgraded
+    /// now, when no node of the older release can be serving.
     pub fn begin(mut session: Session, number: u64) -> Result<Self, Fault> {
-        Ok(Self { id: session.head()?.id, session, number, renewed: Instant::now() })
+        let mut term = Self { id: session.head()?.id, session, number, renewed: Instant::now() };
+        if term.session.is_outdated()? {
+            for notice in term.transaction(Self::upgrade)? {
+                tracing::warn!("{notice}");
+            }
+        }
+        Ok(term)
     }
 
     /// Runs `work` and commits, if this is still the latest term; and renews the lease, if that is

@@ -11,6 +11,7 @@ mod schema;
 mod session;
 mod tables;
 mod transfer;
+mod upgrade;
 
 pub use self::error::{Error, Fault};
 pub use self::health::examine;

@@ -11,7 +11,7 @@ use crate::host::store::{self, Head, Row};
 use crate::mesh::vault::Entry;
 use crate::model::{Record, Stamp};
 
-pub(super) const FORMAT_VERSION: u32 = 1;
+pub(super) const FORMAT_VERSION: u32 = 2;
 
 /// Each table's name, and its columns. `store` is last: its one row says that the rest is whole.
 pub(super) const TABLES: [(&str, &str); 8] = [

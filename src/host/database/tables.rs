@@ -52,11 +52,12 @@ impl Tables for Term {
         self.session.row(&query, (player.as_str(),))?.map(entry).transpose()
     }
 
-    fn named(&mut self, name: &PlayerName) -> Result<Option<PlayerId>> {
+    fn named(&mut self, name: &PlayerName) -> Result<Vec<PlayerId>> {
         // With an ORDER BY, the server may prefer to walk all players by id.
         let query = "SELECT player FROM $players WHERE folded_name = ?";
-        let players: Vec<String> = self.session.all(query, (name.folded(),))?;
-        players.into_iter().min().map(from_text).transpose()
+        let mut players: Vec<String> = self.session.all(query, (name.folded(),))?;
+        players.sort();
+        players.into_iter().map(from_text).collect()
     }
 
     fn put_entry(&mut self, entry: &Entry) -> Result {

@@ -60,11 +60,19 @@ pub fn download(database: &Database, to: &Path, progress: Progress) -> Result<Im
         if !session.has_store()? {
             return Err(Fault::NoTables);
         }
+        // If a node upgrades the tables after this, the copy is upgraded twice, which does no harm.
+        let is_outdated = session.is_outdated()?;
         let draft = Draft::create(to)?;
         let source = session.rows(Stage::Copying, progress, |row| Ok(draft.add(row)?))?;
         let image = draft.finish()?;
         let copy = image_rows(&image, Stage::Verifying, progress, |_| Ok(()))?;
-        if copy == source { Ok(image) } else { Err(Fault::Unfaithful) }
+        if copy != source {
+            return Err(Fault::Unfaithful);
+        }
+        if is_outdated {
+            image.refold()?;
+        }
+        Ok(image)
     })
 }
 

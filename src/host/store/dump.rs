@@ -86,6 +86,15 @@ const QUERIES: [(&str, Read); 5] = [
 ];
 
 impl Image {
+    /// Of the vault's image: upgrades rows that came from a database of schema 1.
+    pub fn refold(&self) -> Result<(), Fault> {
+        self.db.execute_batch("BEGIN")?;
+        for notice in vault::refold(&self.db)? {
+            tracing::warn!("{notice}");
+        }
+        Ok(self.db.execute_batch("COMMIT")?)
+    }
+
     /// Of the vault's image: hands over every row.
     pub fn rows<E: From<Fault>>(
         &self,

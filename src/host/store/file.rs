@@ -17,7 +17,9 @@ use super::rows::{SHARED_SCHEMA, Text, execute};
 use crate::mesh::stored::StoreId;
 use crate::model::limits::{STORE_CACHE_BYTES, STORE_LOG_BYTES};
 
-pub(super) const FORMAT_VERSION: i32 = 2;
+pub(super) const FORMAT_VERSION: i32 = 3;
+/// The first that a release wrote.
+const OLDEST_FORMAT: i32 = 2;
 
 /// A store up to this size is checked whole at the start, which takes some milliseconds.
 const SMALL_STORE_BYTES: u64 = 8 << 20;
@@ -25,14 +27,16 @@ const SMALL_STORE_BYTES: u64 = 8 << 20;
 /// More than either store has statements.
 const CACHED_STATEMENTS: usize = 48;
 
+/// Returns what the operator should know of it.
+type Migration = fn(&Connection) -> rusqlite::Result<Vec<String>>;
+
 /// What sets a node's store and the vault's apart.
 pub(super) struct Kind {
     pub file: &'static str,
     pub application_id: i32,
-    /// The tables of format 1.
     pub schema: &'static str,
-    /// The way from each format to the next. A new store takes it too.
-    pub migrations: [&'static str; FORMAT_VERSION as usize - 1],
+    /// The way from each format to the next.
+    pub migrations: [Migration; (FORMAT_VERSION - OLDEST_FORMAT) as usize],
     /// Tables that grow with the game's whole population. In a large store they are not checked at
     /// the start, and damage in them is found when it is read.
     pub large_tables: &'static [&'static str],
@@ -139,12 +143,11 @@ pub(super) fn lay_out(
     let db = connect(path)?;
     db.execute_batch("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF; BEGIN")?;
     db.pragma_update(None, "application_id", kind.application_id)?;
-    db.pragma_update(None, "user_version", 1)?;
+    db.pragma_update(None, "user_version", FORMAT_VERSION)?;
     db.execute_batch(SHARED_SCHEMA)?;
     db.execute_batch(kind.schema)?;
     db.execute("INSERT INTO store VALUES (?, ?)", (Text(id), owner))?;
     db.execute_batch("COMMIT")?;
-    migrate(&db, kind)?;
     Ok(db)
 }
 
@@ -173,24 +176,27 @@ fn configure(db: &Connection) -> rusqlite::Result<()> {
 
 /// Brings a store to today's format, in one transaction.
 pub(super) fn migrate(db: &Connection, kind: &Kind) -> Result<(), Fault> {
-    let steps = &kind.migrations[check_format(db, kind)? - 1..];
-    if !steps.is_empty() {
-        let steps = steps.concat();
-        db.execute_batch(&format!(
-            "BEGIN; {steps} PRAGMA user_version = {FORMAT_VERSION}; COMMIT"
-        ))?;
+    let steps = &kind.migrations[(check_format(db, kind)? - OLDEST_FORMAT) as usize..];
+    if steps.is_empty() {
+        return Ok(());
+    }
+    db.execute_batch("BEGIN IMMEDIATE")?;
+    let notices = steps.iter().map(|step| step(db)).collect::<Result<Vec<_>, _>>()?;
+    db.execute_batch(&format!("PRAGMA user_version = {FORMAT_VERSION}; COMMIT"))?;
+    for notice in notices.concat() {
+        tracing::warn!("{notice}");
     }
     Ok(())
 }
 
 /// Gives the store's format version, if it is one that this release knows.
-pub(super) fn check_format(db: &Connection, kind: &Kind) -> Result<usize, Fault> {
+pub(super) fn check_format(db: &Connection, kind: &Kind) -> Result<i32, Fault> {
     let header = |field| db.pragma_query_value(None, field, |row| row.get::<_, i32>(0));
     if header("application_id")? != kind.application_id {
         return damaged(format!("it is not a zonemesh {}", kind.file));
     }
     match header("user_version")? {
-        known @ 1..=FORMAT_VERSION => Ok(known as usize),
+        known @ OLDEST_FORMAT..=FORMAT_VERSION => Ok(known),
         newer if newer > FORMAT_VERSION => Err(Fault::Newer(newer)),
         unknown => damaged(format!("no release has written format version {unknown}")),
     }

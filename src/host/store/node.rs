@@ -2,7 +2,7 @@
 //!
 //! Loading it gives what [`Stored::apply`] makes of its committed writes.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::Path;
 
 use rusqlite::{Connection, OptionalExtension, Result};
@@ -11,8 +11,10 @@ use super::StateFolder;
 use super::error::StoreError;
 use super::file::{Kind, StoreFile};
 use super::rows::{self, AsJson, Text, execute, json, pair, select, text};
-use crate::mesh::stored::{Account, PostWrite, Serial, StoreId, Stored, Write};
-use crate::model::NodeName;
+use crate::mesh::stored::{
+    Account, Custody, Held, PostWrite, Serial, StoreId, Stored, Tenancy, Write,
+};
+use crate::model::{NodeName, WorldName};
 
 pub(super) const KIND: Kind = Kind {
     file: "node.db",
@@ -27,12 +29,42 @@ pub(super) const KIND: Kind = Kind {
         CREATE TABLE receipts (
             run TEXT NOT NULL, op TEXT NOT NULL, receipt TEXT NOT NULL, PRIMARY KEY (run, op)
         ) STRICT;
-    ",
-    migrations: ["
         CREATE TABLE instances (id INTEGER PRIMARY KEY, instance TEXT NOT NULL) STRICT;
-    "],
+    ",
+    migrations: [refold],
     large_tables: &[],
 };
+
+/// From format 2, in which only case and composition did not matter in a name.
+///
+/// Of two worlds that now have one name, the older keeps it. The other gets a number, so that its
+/// players do not pass to the wrong zone: they go to rest when the `resume` time is over.
+fn refold(db: &Connection) -> Result<Vec<String>> {
+    let mut worlds: Vec<(WorldName, Tenancy)> =
+        select(db, "SELECT world, tenancy FROM worlds", pair)?;
+    worlds.sort_by_key(|(_, tenancy)| tenancy.since);
+    let mut taken = BTreeSet::from_iter(worlds.iter().map(|(world, _)| world.clone()));
+    let (mut kept, mut renamed, mut notices) = (BTreeSet::new(), BTreeMap::new(), Vec::new());
+    db.execute_batch("DELETE FROM worlds")?;
+    for (mut world, tenancy) in worlds {
+        if !kept.insert(world.clone()) {
+            notices.push(format!("the world {world} now has the name of an older one; rename it"));
+            let new = world.first_free(|name| taken.insert(name.clone()));
+            renamed.insert(world.caseless(), new.clone());
+            world = new;
+        }
+        apply(db, &Write::World(world, Some(tenancy)))?;
+    }
+    for mut held in select::<Held, Vec<_>>(db, "SELECT held FROM held", |row| json(row, 0))? {
+        if let Custody::World(world) = &mut held.custody
+            && let Some(new) = renamed.get(&world.caseless())
+        {
+            *world = new.clone();
+            apply(db, &Write::Held(held.record.player.clone(), Some(held.into())))?;
+        }
+    }
+    Ok(notices)
+}
 
 #[derive(Debug)]
 pub struct NodeStore(StoreFile);

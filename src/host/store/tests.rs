@@ -173,8 +173,8 @@ proptest! {
             for text in TEXTS {
                 let (player, name): (PlayerId, PlayerName) = (text.parse().unwrap(), text.parse().unwrap());
                 assert_eq!(tables.entry(&player)?.as_ref(), entries.get(&player));
-                let lowest = entries.iter().find(|(_, entry)| entry.record.name == name);
-                assert_eq!(tables.named(&name)?.as_ref(), lowest.map(|(player, _)| player));
+                let bearers = entries.iter().filter(|(_, entry)| entry.record.name == name);
+                assert_eq!(tables.named(&name)?, Vec::from_iter(bearers.map(|(player, _)| player.clone())));
                 let own = quarantine.iter().filter(|((owner, _), _)| *owner == player);
                 assert_eq!(tables.quarantined(&player)?, Vec::from_iter(own.filter_map(|(_, held)| held.clone())));
             }

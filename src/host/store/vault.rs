@@ -10,7 +10,7 @@ use super::error::StoreError;
 use super::file::{Kind, StoreFile};
 use super::rows::{self, AsJson, execute, json, text};
 use crate::mesh::stored::{PostWrite, Sanction, StoreId, StoredPost};
-use crate::mesh::vault::{Entry, Quarantined, Shelf, Shelved, Tables};
+use crate::mesh::vault::{Entry, Quarantined, Shelf, Shelved, Tables, refold_shelves};
 use crate::model::{Generation, PlayerId, PlayerName, Stamp};
 
 pub(super) const OWNER: &str = "the vault";
@@ -32,14 +32,29 @@ pub(super) const KIND: Kind = Kind {
         ) STRICT, WITHOUT ROWID;
         CREATE TABLE standing (settled INTEGER, condemned TEXT) STRICT;
         INSERT INTO standing VALUES (0, NULL);
-    ",
-    migrations: ["
         CREATE TABLE shelves (
             shelf TEXT NOT NULL, key TEXT NOT NULL, value BLOB NOT NULL, PRIMARY KEY (shelf, key)
         ) STRICT;
-    "],
+    ",
+    migrations: [refold],
     large_tables: &["players", "quarantine", "deleted", "shelves"],
 };
+
+/// From format 2, in which only case and composition did not matter in a name.
+pub(super) fn refold(db: &Connection) -> Result<Vec<String>> {
+    let mut changed = Vec::new();
+    let mut keys = db.prepare("SELECT DISTINCT folded_name FROM players")?;
+    for old in keys.query_map([], |row| row.get::<_, String>(0))? {
+        let old = old?;
+        let new = PlayerName::fold_key(&old);
+        changed.extend((new != old).then_some([new, old]));
+    }
+    for keys in changed {
+        execute(db, "UPDATE players SET folded_name = ? WHERE folded_name = ?", keys)?;
+    }
+    let id = db.query_one("SELECT id FROM store", [], |row| text(row, 0))?;
+    refold_shelves(&mut VaultTables { db, id })
+}
 
 #[derive(Debug)]
 pub struct VaultStore(StoreFile);
@@ -118,11 +133,11 @@ impl Tables for VaultTables<'_> {
         self.first("SELECT entry FROM players WHERE player = ?", Some(player), json)
     }
 
-    fn named(&mut self, name: &PlayerName) -> Result<Option<PlayerId>> {
+    fn named(&mut self, name: &PlayerName) -> Result<Vec<PlayerId>> {
         self.db
             .prepare_cached("SELECT player FROM players WHERE folded_name = ? ORDER BY player")?
-            .query_row([name.folded()], |row| text(row, 0))
-            .optional()
+            .query_map([name.folded()], |row| text(row, 0))?
+            .collect()
     }
 
     fn put_entry(&mut self, entry: &Entry) -> Result<()> {

@@ -33,6 +33,7 @@ fn whispered(speech: &str) -> Option<&str> {
 }
 
 pub(crate) fn check_writable(channel: &ChannelName) -> Handled {
+    Failure::check_not_blank("channel", channel)?;
     if channel.folded().starts_with('$') {
         let message = format!("only nodes publish on {channel}; use a name without the `$`");
         return Err(Code::Forbidden.because(message));

@@ -86,6 +86,7 @@ impl Node {
     }
 
     pub(crate) fn subscribe(&mut self, caller: &Caller, d: Subscribe) -> Handled {
+        Failure::check_not_blank("channel", &d.channel)?;
         let key: Arc<str> = d.channel.folded().into();
         let Some(zone) = self.conns.zone(caller.conn) else {
             return Ok(());

@@ -104,6 +104,7 @@ impl Node {
     ) -> Handled {
         let TicketIssue { player, x, y, z, .. } = d;
         self.check_not_banned(&player)?;
+        d.name.as_ref().map_or(Ok(()), Failure::check_player_name)?;
         let name = d.name.unwrap_or_else(|| (&player).into());
         let from_world = match self.held_by(caller.conn, &player) {
             Ok((_, world)) => Some(world.clone()),

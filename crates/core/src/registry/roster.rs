@@ -75,7 +75,10 @@ impl Roster {
             Who::Player(player) => self.get(player),
             Who::Name(name) => {
                 let bearers = self.names.get(name).into_iter().flatten();
-                bearers.filter_map(|player| self.get(player)).min_by_key(|seen| seen.presence.guest)
+                let spelling = name.caseless();
+                bearers.filter_map(|player| self.get(player)).min_by_key(|seen| {
+                    (seen.presence.guest, seen.presence.name.caseless() != spelling)
+                })
             }
         };
         found.ok_or_else(|| Code::NotOnline.because(format!("no {who} is online")))

@@ -180,6 +180,7 @@ impl Node {
         let shut = instance.is_some_and(|id| self.is_instance_stopping(id));
         let resumed = self.hosted.get(&world).is_some_and(|hosted| hosted.tenancy.run == run);
         if !resumed {
+            Failure::check_not_blank("world", &world)?;
             self.check_name_is_free(&world)?;
             self.close_world(&world, "another run of its zone has taken the name");
             let since = self.now.wall;

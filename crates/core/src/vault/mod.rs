@@ -7,6 +7,7 @@
 mod mail;
 mod mailbox;
 mod maps;
+mod names;
 mod protocol;
 mod records;
 mod sanctions;
@@ -23,6 +24,7 @@ use std::ops::Range;
 
 pub use self::mailbox::Queued;
 use self::maps::Charts;
+pub use self::names::refold_shelves;
 pub(super) use self::protocol::{Answer, Application, Penalty, Question, Standing, Summary, Who};
 pub(super) use self::schedules::{Booking, Plan, Timetable};
 pub(super) use self::settling::Settlement;

@@ -5,7 +5,7 @@
 
 use super::mail::DELIVERY_BYTES;
 use super::{Answer, Application, Desk, Entry, Quarantined, Summary, Tables, Who};
-use crate::model::limits::{NAME_CHARS, QUARANTINED_RECORDS};
+use crate::model::limits::QUARANTINED_RECORDS;
 use crate::model::{PlayerId, PlayerName, Record, Stamp};
 use crate::stored::{Cargo, Serial, StoreId};
 use crate::wire::{Code, Failure};
@@ -75,22 +75,26 @@ impl<T: Tables> Desk<'_, T> {
         if let Some(Err(banned)) = sanction.map(|it| it.check_not_banned(player, self.now)) {
             return Ok(Some(banned));
         }
-        self.name_clash(player, application.name.as_ref())
+        self.name_objection(player, application.name.as_ref())
     }
 
-    pub(super) fn name_clash(
+    /// A player may always keep the name that they have.
+    pub(super) fn name_objection(
         &mut self,
         player: &PlayerId,
         name: Option<&PlayerName>,
     ) -> Result<Option<Failure>, T::Error> {
-        if let Some(name) = name
-            && self.tables.named(name)?.is_some_and(|owner| owner != *player)
-            && self.tables.entry(player)?.is_none_or(|own| own.record.name != *name)
-        {
-            let message = format!("another player has the name {name}; choose another");
-            return Ok(Some(Code::NameTaken.because(message)));
+        let Some(name) = name else { return Ok(None) };
+        let bearers = self.tables.named(name)?;
+        if bearers.contains(player) {
+            return Ok(None);
         }
-        Ok(None)
+        let taken = || {
+            let message =
+                format!("another player has the name {name}, or one like it; choose another");
+            Code::NameTaken.because(message)
+        };
+        Ok(Failure::check_player_name(name).err().or_else(|| (!bearers.is_empty()).then(taken)))
     }
 
     /// The record of a player who has none. Its generations go on from an earlier deletion.
@@ -104,13 +108,14 @@ impl<T: Tables> Desk<'_, T> {
         Ok(Record::new(player, name, generation.first_epoch(), self.now))
     }
 
-    /// A new player's name until they choose one: their id, with a number if someone has that.
+    /// A new player's name until they choose one: their id, with a number if someone has that or it
+    /// is blank.
     fn free_name(&mut self, player: &PlayerId) -> Result<PlayerName, T::Error> {
-        let (mut name, mut number) = (PlayerName::from(player), 1_u32);
-        while self.tables.named(&name)?.is_some() {
+        let id = PlayerName::from(player);
+        let (mut name, mut number) = (id.clone(), 1);
+        while name.is_blank() || !self.tables.named(&name)?.is_empty() {
             number += 1;
-            let stem: String = player.as_str().chars().take(NAME_CHARS - 11).collect();
-            name = format!("{stem}-{number}").parse().unwrap_or(name);
+            name = id.numbered(number);
         }
         Ok(name)
     }
@@ -224,10 +229,23 @@ impl<T: Tables> Desk<'_, T> {
     }
 
     pub(super) fn find(&mut self, who: &Who) -> Result<Option<Entry>, T::Error> {
-        let player = match who {
-            Who::Player(player) => Some(player.clone()),
-            Who::Name(name) => self.tables.named(name)?,
-        };
-        player.map_or(Ok(None), |player| self.tables.entry(&player))
+        match who {
+            Who::Player(player) => self.tables.entry(player),
+            Who::Name(name) => self.bearer(name),
+        }
+    }
+
+    /// Of several players with one name, it is the one who spells it so, or else the first.
+    fn bearer(&mut self, name: &PlayerName) -> Result<Option<Entry>, T::Error> {
+        let mut first = None;
+        for player in self.tables.named(name)? {
+            match self.tables.entry(&player)? {
+                Some(entry) if entry.record.name.caseless() == name.caseless() => {
+                    return Ok(Some(entry));
+                }
+                entry => first = first.or(entry),
+            }
+        }
+        Ok(first)
     }
 }

@@ -13,6 +13,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::names::{find_key, key_of, twin_notice};
 use super::{Answer, Desk, Shelf, Tables};
 use crate::clock::JUMP_MS;
 use crate::game::metronome::{Stroke, Timing};
@@ -25,7 +26,7 @@ use crate::wire::metronome::{
 use crate::wire::packet::to_body;
 use crate::wire::{Code, Failure};
 
-/// [`Running`] and [`Spent`] schedules, by folded name. A name is on one of the two at most.
+/// [`Running`] and [`Spent`] schedules, by name. A name is on one of the two at most.
 const RUNNING: Shelf = Shelf("schedules");
 const SPENT: Shelf = Shelf("schedules-spent");
 /// An [`Alarm`] for each of those.
@@ -99,10 +100,32 @@ struct Alarm {
     name: Name,
 }
 
-impl Alarm {
-    fn key(&self) -> String {
-        format!("{:020} {}", self.at.0, self.name.folded())
-    }
+/// `schedule` is the schedule's own key.
+fn alarm_key(at: UnixMs, schedule: &str) -> String {
+    format!("{:020} {schedule}", at.0)
+}
+
+fn has_schedule<T: Tables>(tables: &mut T, key: &str) -> Result<bool, T::Error> {
+    Ok(tables.shelved(RUNNING, key)?.is_some() || tables.shelved(SPENT, key)?.is_some())
+}
+
+pub(super) fn refold<T: Tables>(tables: &mut T) -> Result<Vec<String>, T::Error> {
+    let mut notices = Vec::new();
+    ALARMS.each(tables, |tables, key, alarm| {
+        let Alarm { at, name } = ALARMS.decode::<_, T>(key, alarm)?;
+        let (old, new) = (name.caseless(), key_of(&name));
+        if key == alarm_key(at, &new) {
+            return Ok(());
+        }
+        if has_schedule(tables, &new)? {
+            notices.push(twin_notice("schedule", name.as_str()));
+            return Ok(());
+        }
+        RUNNING.rekey(tables, &old, &new)?;
+        SPENT.rekey(tables, &old, &new)?;
+        ALARMS.rekey(tables, key, &alarm_key(at, &new))
+    })?;
+    Ok(notices)
 }
 
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
@@ -185,7 +208,8 @@ impl<T: Tables> Desk<'_, T> {
         let verdict = match booking {
             Booking::Put(plan) => self.put_schedule(plan)?.map(|due| to_body(&Scheduled { due })),
             Booking::Remove(name) => {
-                let removed = self.take_schedule(&name)?.is_some();
+                let key = self.schedule_key(&name)?;
+                let removed = self.take_schedule(&key)?.is_some();
                 self.close_timetable()?;
                 Ok(to_body(&Unscheduled { removed }))
             }
@@ -208,23 +232,24 @@ impl<T: Tables> Desk<'_, T> {
             let Some(alarm) = alarm.filter(|alarm| alarm.at <= rung && bytes < BODY_BYTES) else {
                 break;
             };
-            let Some(running) = self.take_schedule(&alarm.name)? else {
+            let key = self.schedule_key(&alarm.name)?;
+            let Some(running) = self.take_schedule(&key)? else {
                 continue;
             };
             let (at, Running { plan, due, .. }) = (running.at(), running);
             bytes += plan.size();
             if at > self.now {
                 let at = plan.timing.catch_up(due, at, self.now);
-                self.keep_running(plan, due, at)?;
+                self.keep_running(&key, plan, due, at)?;
                 continue;
             }
             let Stroke { due, missed, next } = plan.timing.strike(due, self.now, &skipped);
             match next {
                 Some(due) => {
                     let at = plan.timing.catch_up(due, due, self.now);
-                    self.keep_running(plan.clone(), due, at)?;
+                    self.keep_running(&key, plan.clone(), due, at)?;
                 }
-                None => self.keep_spent(&plan)?,
+                None => self.keep_spent(&key, &plan)?,
             }
             let Plan { name, channel, data, .. } = plan;
             ticks.push((channel, Tick { name, due, data, missed: NonZeroU64::new(missed) }));
@@ -236,8 +261,12 @@ impl<T: Tables> Desk<'_, T> {
     /// A schedule whose timing has not changed keeps its place, so a zone can ask for it at each
     /// start without putting it off or repeating it.
     fn put_schedule(&mut self, plan: Plan) -> Result<Result<Option<UnixMs>, Failure>, T::Error> {
-        let running: Option<Running> = RUNNING.get(self.tables, plan.name.folded())?;
-        let spent: Option<Spent> = SPENT.get(self.tables, plan.name.folded())?;
+        let key = self.schedule_key(&plan.name)?;
+        let running: Option<Running> = RUNNING.get(self.tables, &key)?;
+        let spent: Option<Spent> = SPENT.get(self.tables, &key)?;
+        if let (None, Err(blank)) = (&running, Failure::check_not_blank("schedule", &plan.name)) {
+            return Ok(Err(blank));
+        }
         if spent.as_ref().is_some_and(|spent| spent.timing == plan.timing) {
             return Ok(Ok(None));
         }
@@ -255,10 +284,10 @@ impl<T: Tables> Desk<'_, T> {
                 self.now.0
             ))));
         };
-        self.take_schedule(&plan.name)?;
+        self.take_schedule(&key)?;
         self.vault.timetable.counts.move_to(self.now);
         let at = plan.timing.catch_up(due, at, self.now);
-        self.keep_running(plan, due, at)?;
+        self.keep_running(&key, plan, due, at)?;
         self.close_timetable()?;
         Ok(Ok(Some(due)))
     }
@@ -267,8 +296,8 @@ impl<T: Tables> Desk<'_, T> {
         let limit = page.limit.map_or(PAGE_SCHEDULES, |limit| limit.get().min(PAGE_SCHEDULES));
         let (mut schedules, mut last, mut bytes) = (Vec::new(), page.after, 0);
         loop {
-            let rows =
-                RUNNING.page(self.tables, "", last.as_ref().map(Name::folded), ROWS_AT_ONCE)?;
+            let after = last.as_ref().map(|last| self.schedule_key(last)).transpose()?;
+            let rows = RUNNING.page(self.tables, "", after.as_deref(), ROWS_AT_ONCE)?;
             if rows.is_empty() {
                 return Ok(Schedules { schedules, next: None });
             }
@@ -284,32 +313,42 @@ impl<T: Tables> Desk<'_, T> {
         }
     }
 
-    fn keep_running(&mut self, plan: Plan, due: UnixMs, at: UnixMs) -> Result<(), T::Error> {
+    fn schedule_key(&mut self, name: &Name) -> Result<String, T::Error> {
+        find_key(name, |key| has_schedule(self.tables, key))
+    }
+
+    fn keep_running(
+        &mut self,
+        key: &str,
+        plan: Plan,
+        due: UnixMs,
+        at: UnixMs,
+    ) -> Result<(), T::Error> {
         let alarm = self.vault.timetable.counts.alarm_time(at);
         let shifted = (at != due || alarm != due).then_some(Shifted { at, alarm });
         let schedule = &Running { plan, due, shifted };
         let name = &schedule.plan.name;
         self.vault.timetable.counts.running += 1;
-        RUNNING.put(self.tables, name.folded(), schedule)?;
-        self.set_alarm(alarm, name)
+        RUNNING.put(self.tables, key, schedule)?;
+        self.set_alarm(key, alarm, name)
     }
 
-    fn keep_spent(&mut self, plan: &Plan) -> Result<(), T::Error> {
+    fn keep_spent(&mut self, key: &str, plan: &Plan) -> Result<(), T::Error> {
         let forget_at = self.vault.timetable.counts.alarm_time(self.now + SPENT_TIME);
         let spent = Spent { timing: plan.timing, forget_at };
         self.vault.timetable.counts.spent += 1;
-        SPENT.put(self.tables, plan.name.folded(), &spent)?;
-        self.set_alarm(spent.forget_at, &plan.name)
+        SPENT.put(self.tables, key, &spent)?;
+        self.set_alarm(key, spent.forget_at, &plan.name)
     }
 
-    fn set_alarm(&mut self, at: UnixMs, name: &Name) -> Result<(), T::Error> {
+    fn set_alarm(&mut self, key: &str, at: UnixMs, name: &Name) -> Result<(), T::Error> {
         let alarm = Alarm { at, name: name.clone() };
-        ALARMS.put(self.tables, &alarm.key(), &alarm)
+        ALARMS.put(self.tables, &alarm_key(at, key), &alarm)
     }
 
-    /// Deletes all that is kept under `name`, and returns the schedule if it was running.
-    fn take_schedule(&mut self, name: &Name) -> Result<Option<Running>, T::Error> {
-        let (key, counts) = (name.folded(), &mut self.vault.timetable.counts);
+    /// Deletes all that is kept under `key`, and returns the schedule if it was running.
+    fn take_schedule(&mut self, key: &str) -> Result<Option<Running>, T::Error> {
+        let counts = &mut self.vault.timetable.counts;
         let running: Option<Running> = RUNNING.get(self.tables, key)?;
         let (shelf, count, at) = match &running {
             Some(running) => (RUNNING, &mut counts.running, running.alarm()),
@@ -320,7 +359,7 @@ impl<T: Tables> Desk<'_, T> {
         };
         *count = count.saturating_sub(1);
         self.tables.shelve(shelf, key, None)?;
-        self.tables.shelve(ALARMS, &Alarm { at, name: name.clone() }.key(), None)?;
+        self.tables.shelve(ALARMS, &alarm_key(at, key), None)?;
         Ok(running)
     }
 

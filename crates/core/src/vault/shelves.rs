@@ -52,7 +52,7 @@ impl Shelf {
         T::damaged(format!("{key:?} on the shelf {}: {finding}", self.0))
     }
 
-    fn decode<V: DeserializeOwned, T: Tables>(
+    pub(super) fn decode<V: DeserializeOwned, T: Tables>(
         self,
         key: &str,
         bytes: &[u8],

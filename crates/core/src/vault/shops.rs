@@ -4,6 +4,7 @@
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::names::{find_key, key_of};
 use super::{Answer, Desk, Shelf, Tables};
 use crate::game::map::Spot;
 use crate::mail::MailAnswer;
@@ -27,40 +28,60 @@ pub(crate) struct Browse {
 
 impl Browse {
     pub fn no_shop() -> Failure {
-        Code::NoSuchShop.because("there is no such map, or that cell's type has no `npc`")
+        let cause =
+            "the shop's name is blank, there is no such map, or that cell's type has no `npc`";
+        Code::NoSuchShop.because(cause)
     }
 }
 
-/// A digest, since a shop's name and a kind's together could be too long for a key.
-fn shop_key(shop: &Shop) -> String {
-    let text = match shop {
-        Shop::Named(name) => format!("named {}", name.folded()),
-        Shop::Cell { map, x, y } => format!("cell {x} {y} {}", map.folded()),
-    };
-    hex::encode(&Sha256::digest(text)[..16])
+/// The length of a shop's key.
+const DIGEST_CHARS: usize = 32;
+
+/// A shop's key is a digest, since its name and a kind's together could be too long for a key.
+fn digest(shop: String) -> String {
+    hex::encode(&Sha256::digest(shop)[..DIGEST_CHARS / 2])
 }
 
 /// No kind in a catalogue has a tab in it.
 fn item_key(shop: &str, kind: &Name, id: Option<ItemId>) -> String {
-    format!("{shop}{}\t{}", kind.folded(), id.map(|id| id.to_string()).unwrap_or_default())
+    format!("{shop}{}\t{}", key_of(kind), id.map(|id| id.to_string()).unwrap_or_default())
+}
+
+/// The name of a shop is not stored, so each keeps its key until it is sold out.
+pub(super) fn refold<T: Tables>(tables: &mut T) -> Result<(), T::Error> {
+    STOCK.each(tables, |tables, old, item| {
+        let item: Item = STOCK.decode::<_, T>(old, item)?;
+        let shop = old.get(..DIGEST_CHARS).ok_or_else(|| STOCK.damage::<T>(old, "no shop"))?;
+        let new = item_key(shop, &item.kind, Some(item.id));
+        if new == old { Ok(()) } else { STOCK.rekey(tables, old, &new) }
+    })
 }
 
 impl<T: Tables> Desk<'_, T> {
-    fn is_open(&mut self, shop: &Shop) -> Result<bool, T::Error> {
+    /// None if there is no such shop.
+    fn shop_key(&mut self, shop: &Shop) -> Result<Option<String>, T::Error> {
         match shop {
-            Shop::Named(_) => Ok(true),
+            Shop::Named(name) => {
+                let named = |key: &str| digest(format!("named {key}"));
+                let mut has_stock =
+                    |key: &str| Ok(self.tables.shelved(SHOPS, &named(key))?.is_some());
+                let key = find_key(name, &mut has_stock)?;
+                Ok((!name.is_blank() || has_stock(&key)?).then(|| named(&key)))
+            }
             Shop::Cell { map, x, y } => {
-                Spot::new(*x, *y).map_or(Ok(false), |spot| self.has_npc(map, spot))
+                let Ok(spot) = Spot::new(*x, *y) else { return Ok(None) };
+                let map = self.map_with_npc(map, spot)?;
+                Ok(map.map(|map| digest(format!("cell {x} {y} {}", map.caseless()))))
             }
         }
     }
 
     pub(super) fn browse(&mut self, request: Serial, browse: &Browse) -> Result<(), T::Error> {
-        if !self.is_open(&browse.shop)? {
+        let Some(shop) = self.shop_key(&browse.shop)? else {
             self.answer(Answer::Failed(request, Browse::no_shop()));
             return Ok(());
-        }
-        let (shop, limit) = (shop_key(&browse.shop), browse.limit.min(PAGE_ITEMS));
+        };
+        let limit = browse.limit.min(PAGE_ITEMS);
         let after = browse.after.as_ref().map(|after| format!("{shop}{after}"));
         let mut rows = STOCK.page::<Item, T>(self.tables, &shop, after.as_deref(), limit + 1)?;
         let has_more = rows.len() > limit;
@@ -79,10 +100,9 @@ impl<T: Tables> Desk<'_, T> {
         deal: &Deal,
         order: Letter,
     ) -> Result<Letter, T::Error> {
-        if !self.is_open(shop)? {
+        let Some(shop) = self.shop_key(shop)? else {
             return Ok(order.sent_back(Returned::NoSuchShop, None));
-        }
-        let shop = shop_key(shop);
+        };
         let mut count: usize = SHOPS.get(self.tables, &shop)?.unwrap_or(0);
         let mut answer = Letter { sent_at: self.now, order: order.order, ..Letter::default() };
         match deal {

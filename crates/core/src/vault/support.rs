@@ -118,7 +118,7 @@ impl<T: Tables> Desk<'_, T> {
     }
 
     fn put(&mut self, d: PlayerPut, adoption: u64) -> Verdict<T> {
-        if let Some(failure) = self.name_clash(&d.player, d.name.as_ref())? {
+        if let Some(failure) = self.name_objection(&d.player, d.name.as_ref())? {
             return Ok(Err(failure));
         }
         let mut record = match self.tables.entry(&d.player)? {

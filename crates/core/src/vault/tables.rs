@@ -35,9 +35,9 @@ pub trait Tables {
 
     fn entry(&mut self, player: &PlayerId) -> Result<Option<Entry>, Self::Error>;
 
-    /// The player whose record has this name, by its folded form. A restore can leave two with one
-    /// name; then it is the one with the lowest id.
-    fn named(&mut self, name: &PlayerName) -> Result<Option<PlayerId>, Self::Error>;
+    /// The players whose records have this name, by its folded form, in the order of their ids. A
+    /// restore or an upgrade can leave several with one name.
+    fn named(&mut self, name: &PlayerName) -> Result<Vec<PlayerId>, Self::Error>;
 
     fn put_entry(&mut self, entry: &Entry) -> Result<(), Self::Error>;
 

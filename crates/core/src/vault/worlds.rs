@@ -3,6 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::names::{find_key, refolded, twin_notice};
 use super::{Answer, Desk, Shelf, Tables};
 use crate::model::{Json, WorldName};
 use crate::stored::{OpKey, Serial};
@@ -10,7 +11,7 @@ use crate::wire::Code;
 use crate::wire::instances::{WorldSaved, WorldState};
 use crate::wire::packet::to_body;
 
-/// By folded name.
+/// By name.
 const WORLDS: Shelf = Shelf("worlds");
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -28,6 +29,20 @@ struct Saved {
     op: Option<OpKey>,
 }
 
+pub(super) fn refold<T: Tables>(tables: &mut T) -> Result<Vec<String>, T::Error> {
+    let mut notices = Vec::new();
+    WORLDS.each(tables, |tables, old, _| {
+        let new = refolded(old);
+        if new != old && tables.shelved(WORLDS, &new)?.is_some() {
+            notices.push(twin_notice("world", old));
+        } else if new != old {
+            WORLDS.rekey(tables, old, &new)?;
+        }
+        Ok(())
+    })?;
+    Ok(notices)
+}
+
 impl<T: Tables> Desk<'_, T> {
     pub(super) fn keep_world(
         &mut self,
@@ -35,7 +50,8 @@ impl<T: Tables> Desk<'_, T> {
         world: &WorldName,
         task: WorldTask,
     ) -> Result<(), T::Error> {
-        let saved: Option<Saved> = WORLDS.get(self.tables, world.folded())?;
+        let key = find_key(world, |key| Ok(self.tables.shelved(WORLDS, key)?.is_some()))?;
+        let saved: Option<Saved> = WORLDS.get(self.tables, &key)?;
         let newest = saved.as_ref().map_or(0, |saved| saved.version);
         let answer = match task {
             WorldTask::Load {} => {
@@ -44,7 +60,7 @@ impl<T: Tables> Desk<'_, T> {
             }
             WorldTask::Save { state, version, op } if version == newest => {
                 let version = version.saturating_add(1);
-                WORLDS.put(self.tables, world.folded(), &Saved { state, version, op })?;
+                WORLDS.put(self.tables, &key, &Saved { state, version, op })?;
                 Answer::Reply(serial, to_body(&WorldSaved { version }))
             }
             WorldTask::Save { op: op @ Some(_), version, .. }

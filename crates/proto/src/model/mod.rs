@@ -5,6 +5,7 @@
 mod belongings;
 mod energy;
 mod epoch;
+mod folding;
 mod json;
 pub mod limits;
 mod mail;

@@ -6,11 +6,10 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use caseless::Caseless;
 use serde::de::{self, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use unicode_normalization::UnicodeNormalization;
 
+use super::folding;
 use super::limits::{NAME_CHARS, NODE_NAME_CHARS};
 
 /// Why a text is not a name.
@@ -32,7 +31,7 @@ fn checked(text: &str) -> Result<Arc<str>, BadName> {
     }
 }
 
-/// A name that matches without regard to case or Unicode composition, and is shown as written.
+/// A name that is equal to those that look the same, and is shown as written.
 #[derive(Clone)]
 pub struct Name {
     written: Arc<str>,
@@ -49,9 +48,42 @@ impl Name {
         &self.written
     }
 
-    /// The form in which equal names are the same text: Unicode's canonical caseless form.
+    /// The form in which equal names are the same text.
     pub fn folded(&self) -> &str {
         &self.folded
+    }
+
+    /// The spelling, apart from case and composition. It tells apart equal names that were stored
+    /// when they were not yet equal.
+    pub fn caseless(&self) -> String {
+        folding::caseless(&self.written)
+    }
+
+    /// The folded form of a key, which may be longer than a name.
+    pub fn fold_key(key: &str) -> String {
+        folding::fold(key).into()
+    }
+
+    /// Whether nothing of it shows. Nothing new gets such a name, but a store may have one.
+    pub fn is_blank(&self) -> bool {
+        self.folded.is_empty()
+    }
+
+    /// Whether a right-to-left override turns some of it round, so that it can pass for any name.
+    pub fn is_reversed(&self) -> bool {
+        self.written.split_once('\u{202e}').is_some_and(|(_, rest)| !folding::fold(rest).is_empty())
+    }
+
+    /// This name with a number at its end, for when it is taken.
+    pub fn numbered(&self, number: u32) -> Self {
+        let stem: String = self.written.chars().take(NAME_CHARS - 11).collect();
+        Self::fold(format!("{}-{number}", stem.trim_end()).into())
+    }
+
+    /// The first numbered name that `is_free`.
+    pub fn first_free(&self, mut is_free: impl FnMut(&Self) -> bool) -> Self {
+        let mut numbered = (2..u32::MAX).map(|number| self.numbered(number));
+        numbered.find(|name| is_free(name)).unwrap_or_else(|| self.clone())
     }
 
     /// A name that the code spells out, in lower-case ASCII.
@@ -65,15 +97,8 @@ impl Name {
     }
 
     fn fold(written: Arc<str>) -> Self {
-        let is_folded = |byte: u8| byte.is_ascii() && !byte.is_ascii_uppercase();
-        let folded = if written.bytes().all(is_folded) {
-            written.clone()
-        } else if written.is_ascii() {
-            written.to_ascii_lowercase().into()
-        } else {
-            let folded: String = written.nfd().default_case_fold().nfd().collect();
-            folded.into()
-        };
+        let folded = folding::fold(&written);
+        let folded = if *folded == *written { written.clone() } else { folded.into() };
         Self { written, folded }
     }
 }
@@ -250,6 +275,12 @@ mod tests {
         assert_eq!(name("Caf\u{e9}"), name("CAFE\u{301}"));
         assert_eq!(name("Straße"), name("STRASSE"));
         assert_ne!(name("Cafe"), name("Café"));
+    }
+
+    #[test]
+    fn a_numbered_name_is_never_too_long() {
+        assert_eq!(name("Ann ").numbered(2).as_str(), "Ann-2");
+        assert_eq!(name(&"é".repeat(128)).numbered(u32::MAX).as_str().chars().count(), 128);
     }
 
     #[test]

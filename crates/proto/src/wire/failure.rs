@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::model::Json;
 use crate::model::limits::{Limit, named};
+use crate::model::{Json, Name};
 
 /// The `error` of a failed reply or of an `error` event.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -117,6 +117,23 @@ impl Failure {
         }
         let message = format!("too many {what}: the limit is {limit}");
         Err(Code::OverLimit.because(message).with("limit", limit.name))
+    }
+
+    pub fn check_not_blank(what: &str, name: &Name) -> Result<(), Self> {
+        if name.is_blank() {
+            let message = format!("the {what}'s name {name} is blank; use one that can be seen");
+            return Err(Code::BadRequest.because(message));
+        }
+        Ok(())
+    }
+
+    /// For a name that a player does not have yet.
+    pub fn check_player_name(name: &Name) -> Result<(), Self> {
+        if name.is_reversed() {
+            let message = format!("the name {name} is shown backwards; take U+202E out of it");
+            return Err(Code::BadRequest.because(message));
+        }
+        Self::check_not_blank("player", name)
     }
 
     pub fn check_text(what: &str, text: Option<&str>) -> Result<(), Self> {

@@ -6,6 +6,7 @@
 mod draft;
 mod import;
 mod shelving;
+mod twins;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -15,6 +16,7 @@ use serde::Serialize;
 use self::draft::Draft;
 use self::import::Imports;
 use self::shelving::{Filed, MapId};
+pub(super) use self::twins::refold;
 use super::{Answer, Desk, Tables};
 use crate::game::map::{Chart, Fault, MapName, Patch, Spot};
 use crate::maps::{CHANNEL, Change, MapNews, MapQuestion, MapRequest, Piece, Tract};
@@ -69,6 +71,7 @@ impl Charts {
         if let Some(filed) = self.all.get(map) {
             return Ok((filed.id, Chart::clone(&filed.chart)));
         }
+        Failure::check_not_blank("map", map)?;
         let longest = NAME_CHARS - CHANNEL.len();
         if map.as_str().chars().count() > longest {
             let message =
@@ -87,18 +90,24 @@ impl Charts {
         let others = self.all.values().filter(|filed| filed.id != id).map(|filed| filed.size);
         let all = size + others.sum::<usize>();
         Failure::check_count("bytes of types and regions", all, named::ALL_CHARTS_BYTES)?;
-        Ok(Filed { id, chart: chart.into(), size })
+        let formerly = self.all.get(&chart.name).and_then(|old| old.formerly.clone());
+        Ok(Filed { id, chart: chart.into(), size, formerly })
     }
 }
 
 impl<T: Tables> Desk<'_, T> {
-    /// Whether there is such a map, and the type of that cell names an `npc`.
-    pub(super) fn has_npc(&mut self, map: &MapName, spot: Spot) -> Result<bool, T::Error> {
-        let Some(Filed { id, chart, .. }) = self.vault.charts.all.get(map) else {
-            return Ok(false);
+    /// The name that a map was made with, if there is such a map and that cell's type names an `npc`.
+    pub(super) fn map_with_npc(
+        &mut self,
+        map: &MapName,
+        spot: Spot,
+    ) -> Result<Option<MapName>, T::Error> {
+        let Some(Filed { id, chart, formerly, .. }) = self.vault.charts.all.get(map) else {
+            return Ok(None);
         };
         let cells = id.cells(self.tables, spot.corner())?;
-        Ok(chart.legend.show(spot, cells.get(spot)).npc.is_some())
+        let has_npc = chart.legend.show(spot, cells.get(spot)).npc.is_some();
+        Ok(has_npc.then(|| formerly.as_ref().unwrap_or(&chart.name).clone()))
     }
 
     pub(super) fn tell_charts(&mut self) {
@@ -138,6 +147,7 @@ impl<T: Tables> Desk<'_, T> {
     }
 
     fn carry_out(&mut self, serial: Serial, request: &MapRequest) -> Outcome<T> {
+        self.vault.charts.check_not_renamed(request)?;
         match request {
             MapRequest::Create(d) => self.create_map(d.clone()),
             MapRequest::Set(d) => self.patch_map(Patch::of_cells(&d.cells), Change::Set(d.clone())),

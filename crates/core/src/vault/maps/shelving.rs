@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::game::map::{Chart, Corner, Spot, SuperCell, ThingId, Things};
+use crate::game::map::{Chart, Corner, MapName, Spot, SuperCell, ThingId, Things};
 use crate::model::limits::{MAP_PACKET_BYTES, MAPS};
 use crate::vault::{Shelf, Tables};
 use crate::wire::map::{Exported, Square};
@@ -29,6 +29,9 @@ pub(super) struct Filed {
     pub chart: Arc<Chart>,
     /// Of the chart, as JSON.
     pub size: usize,
+    /// The name that it had before an upgrade made that the name of another map.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub formerly: Option<MapName>,
 }
 
 impl Filed {
