@@ -18,6 +18,7 @@ pub(super) const QUEUE: Schema = Schema {
         "min",
         "max",
         "wait",
+        "late_join",
         "timeout",
         "rating_spread",
         "rating_growth",
@@ -53,7 +54,7 @@ pub(super) fn read_all(top: &Section, file: &PeersFile) -> Result<Vec<QueueTable
     let mut tables = Vec::<QueueTable>::new();
     for section in top.tables("queue", &QUEUE)? {
         let table = read(&section)?;
-        let Queue { name, template, rules, timeout } = &table.queue;
+        let Queue { name, template, rules, timeout, .. } = &table.queue;
         let refuse = |setting, cause: String, remedy: &str| {
             Err(Problem::new(cause, remedy).on_line(section.line_of(setting)))
         };
@@ -105,6 +106,7 @@ fn read(section: &Section) -> Result<QueueTable, Problem> {
             rating_growth: points("rating_growth", RATING_GROWTH)?,
         },
         timeout: section.get("timeout", "10m", timeout)?.unwrap_or(TIMEOUT),
+        late_join: section.get("late_join", "30s", wait)?,
     };
     let cupid = section.table("cupid", &CUPID)?.map(|cupid| {
         let listen = cupid.need("listen", "0.0.0.0:1601", |text| {
@@ -122,6 +124,7 @@ fn queue_name(text: &str) -> Result<QueueName, Problem> {
 fn wait(text: &str) -> Result<Duration, Problem> {
     match humantime::parse_duration(text) {
         Ok(Duration::ZERO) => Ok(Duration::ZERO),
+        _ if text.eq_ignore_ascii_case("off") => Ok(Duration::ZERO),
         _ => timeout(text),
     }
 }

@@ -12,7 +12,7 @@ use rustix::fs::{Access, access};
 use super::section::{Schema, Section};
 use super::values::{folder, node_name, timeout};
 use super::{Config, ConfigError, Peer, Problem};
-use crate::model::limits::{INSTANCES, named};
+use crate::model::limits::{INSTANCES, PORT_SPAN, named};
 use crate::model::{Lifetimes, Ready, Recipe, Template, WorldName};
 
 pub(super) const TEMPLATE: Schema = Schema {
@@ -25,6 +25,7 @@ pub(super) const TEMPLATE: Schema = Schema {
         "writable",
         "isolate",
         "ports",
+        "port_span",
         "ready",
         "env",
         "start_timeout",
@@ -44,6 +45,7 @@ pub const PLACEHOLDERS: [&str; 3] = ["{world}", "{port}", "{data}"];
 const START_TIMEOUT: Duration = Duration::from_secs(30);
 const STOP_TIMEOUT: Duration = Duration::from_secs(5);
 const IDLE: Duration = Duration::from_secs(300);
+const TTL: Duration = Duration::from_secs(12 * 3600);
 const MAX: usize = 50;
 
 /// Longer than this, an `idle` or a `ttl` is a slip of the unit.
@@ -75,6 +77,10 @@ pub(super) fn read_all(top: &Section, peers: &[Peer]) -> Result<Vec<Arc<Template
             let cause = format!("the template {name} runs on {node}, which is not a [[peer]]");
             return refuse("nodes", cause, "remove it from `nodes`, or add the peer");
         }
+        if usize::from(template.recipe.port_span) > template.recipe.ports.len() {
+            let cause = "`port_span` is more than there are `ports`".into();
+            return refuse("port_span", cause, "widen `ports`, to one span for each instance");
+        }
         if template.warm > template.max {
             return refuse("warm", "`warm` is more than `max`".into(), "lower it, or raise `max`");
         }
@@ -102,6 +108,7 @@ fn read(section: &Section) -> Result<Template, Problem> {
         let remedy = "name a node, or remove the line to mean all";
         return Err(Problem::new("`nodes` is empty", remedy).on_line(section.line_of("nodes")));
     }
+    let ttl = section.get("ttl", "2h", lifetime)?;
     Ok(Template {
         name,
         worlds: section.list("worlds", "Red Forest", world)?,
@@ -113,13 +120,15 @@ fn read(section: &Section) -> Result<Template, Problem> {
             writable: section.list("writable", "/srv/saves", folder)?,
             isolate: section.switch("isolate")?.unwrap_or(true),
             ports: section.need("ports", "4000-5000", ports)?,
+            port_span: section.whole_number("port_span", 1..=PORT_SPAN)?.map_or(1, |it| it as u16),
             ready: ready.unwrap_or(Ready::Register),
         },
         start_timeout: section.get("start_timeout", "30s", timeout)?.unwrap_or(START_TIMEOUT),
         lifetimes: Lifetimes {
             stop_timeout: section.get("stop_timeout", "5s", timeout)?.unwrap_or(STOP_TIMEOUT),
             idle: section.get("idle", "5m", lifetime)?.unwrap_or(Some(IDLE)),
-            ttl: section.get("ttl", "2h", lifetime)?.flatten(),
+            ttl: ttl.flatten(),
+            default_ttl: ttl.is_none().then_some(TTL),
         },
         nodes,
         max: section.whole_number("max", 1..=INSTANCES)?.unwrap_or(MAX),
@@ -275,14 +284,6 @@ impl Config {
 
     pub(super) fn template_warnings(&self) -> Vec<Problem> {
         let mut warnings = Vec::new();
-        for Template { name, recipe, lifetimes, .. } in self.own_templates().map(Arc::as_ref) {
-            if recipe.ready != Ready::Register && lifetimes.ttl.is_none() {
-                warnings.push(Problem::new(
-                    format!("the servers of {name} report no players, so `idle` never stops one"),
-                    "set a `ttl`, unless they end by themselves",
-                ));
-            }
-        }
         if self.own_templates().count() > 0 && self.public_host.is_none() && self.address.is_none()
         {
             warnings.push(Problem::new(

@@ -10,8 +10,9 @@ use serde_json::json;
 use crate::programs::succeed;
 use crate::support::{Mesh, PATIENCE, code_blocks, eventually};
 
-/// Starts the manual's template `name`, has `greet` talk to it, and waits for its `ttl`.
-fn serves_until_its_ttl(name: &str, greet: impl FnOnce(&str)) {
+/// Starts the manual's template `name`, has `greet` talk to it, and waits for it to be stopped by
+/// its setting `limit`.
+fn serves_until(limit: &str, name: &str, greet: impl FnOnce(&str)) {
     // wesnothd listens on every address, so the test runs again where loopback is the only one.
     const APART: &str = "ZONEMESH_TEST_APART";
     if env::var_os(APART).is_none() {
@@ -25,8 +26,8 @@ fn serves_until_its_ttl(name: &str, greet: impl FnOnce(&str)) {
     }
     let templates = code_blocks(include_str!("../../docs/instances.md"), "toml");
     let template = templates.iter().find(|it| it.contains(&format!("name = {name:?}"))).unwrap();
-    let lines =
-        template.lines().map(|line| if line.starts_with("ttl") { "ttl = '5s'" } else { line });
+    let short = format!("{limit} = '5s'");
+    let lines = template.lines().map(|line| if line.starts_with(limit) { &short } else { line });
     let template = Vec::from_iter(lines).join("\n").replace("0.0.0.0", "127.0.0.1");
     let mut mesh = Mesh::plan(&["alpha"]).build();
     let node = &mut mesh["alpha"];
@@ -42,14 +43,14 @@ fn serves_until_its_ttl(name: &str, greet: impl FnOnce(&str)) {
     let server = mesh.new_server(&[]);
     greet(started["address"].as_str().unwrap());
     server.wait_for_end();
-    assert!(mesh["alpha"].log().contains("it has reached its `ttl`"));
+    assert!(mesh["alpha"].log().contains(&format!("its `{limit}`")));
     eventually("it is forgotten", || mesh["alpha"].instances().is_empty());
 }
 
 #[test]
 #[ignore = "needs teeworlds-server, root, unshare and ip"]
 fn teeworlds_starts_on_demand_answers_and_is_gone_at_its_ttl() {
-    serves_until_its_ttl("teeworlds", |address| {
+    serves_until("ttl", "teeworlds", |address| {
         // A control packet that asks for a token: no token of the server's yet, then ours, padded.
         let ours = [1, 2, 3, 4];
         let request = [&[0x04, 0, 0, 0xff, 0xff, 0xff, 0xff, 0x05][..], &ours, &[0; 508]].concat();
@@ -64,8 +65,8 @@ fn teeworlds_starts_on_demand_answers_and_is_gone_at_its_ttl() {
 
 #[test]
 #[ignore = "needs wesnoth-1.16-server, root, unshare and ip"]
-fn wesnoth_starts_on_demand_answers_and_is_gone_at_its_ttl() {
-    serves_until_its_ttl("wesnoth", |address| {
+fn wesnoth_starts_on_demand_answers_and_stops_once_its_client_has_left() {
+    serves_until("idle", "wesnoth", |address| {
         // The answer to four zeros is a number for the connection, a length, and gzipped text.
         let mut stream = TcpStream::connect(address).unwrap();
         stream.set_read_timeout(Some(PATIENCE)).unwrap();

@@ -4,11 +4,12 @@
 //! has private instances, whose servers know nothing of the mesh.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
-use zonemesh_core::process::Launch;
+use zonemesh_core::process::{Clients, Launch};
 use zonemesh_proto::model::{Lifetimes, Ready, Recipe, Template};
 
 use crate::agenda::Ms;
@@ -24,11 +25,15 @@ use crate::zone::{Draft, Zone};
 /// After the last link has come back, for what was sent to another arbiter before that to arrive.
 const SETTLING: Ms = 1000;
 
+pub const TTL: Ms = 8000;
+
 /// What a seed decides of the templates.
 #[derive(Debug, Clone)]
 pub struct Templates {
     hosts: Vec<usize>,
     idle: Ms,
+    /// The templates leave `ttl` to its default.
+    has_no_ttl: bool,
     warm: usize,
     max: usize,
     pub queues: queues::Rules,
@@ -40,15 +45,22 @@ impl Templates {
         Self {
             hosts: (0..nodes).filter(|host| *host == first || rng.percent(60)).collect(),
             idle: rng.one_of(&[50, 400, 2000]),
+            has_no_ttl: rng.percent(50),
             warm: rng.below(2),
             max: rng.one_of(&[2, 4, 8]),
             queues: queues::Rules::draw(rng, nodes),
         }
     }
+
+    /// For a script: n0 runs them, with an `idle` of two seconds and the default `ttl`.
+    pub fn calm(warm: usize) -> Self {
+        let queues = queues::Rules::calm();
+        Self { hosts: vec![0], idle: 2000, has_no_ttl: true, warm, max: 8, queues }
+    }
 }
 
 pub fn templates(plan: &Plan) -> Vec<Arc<Template>> {
-    let Some(Templates { hosts, idle, warm, max, .. }) = plan.templates.clone() else {
+    let Some(Templates { hosts, idle, has_no_ttl, warm, max, .. }) = plan.templates.clone() else {
         return Vec::new();
     };
     let time = Duration::from_millis;
@@ -64,13 +76,15 @@ pub fn templates(plan: &Plan) -> Vec<Arc<Template>> {
                 isolate: true,
                 writable: Vec::new(),
                 ports: 4000..=5000,
+                port_span: 1,
                 ready,
             },
             start_timeout: time(2500),
             lifetimes: Lifetimes {
                 stop_timeout: time(200),
                 idle: Some(time(idle)),
-                ttl: Some(time(8000)),
+                ttl: (!has_no_ttl).then_some(time(TTL)),
+                default_ttl: has_no_ttl.then_some(time(TTL)),
             },
             nodes: hosts.iter().copied().map(node_name).collect(),
             max,
@@ -122,9 +136,24 @@ pub fn keep_state(zone: &mut Zone, env: &mut Env) -> Option<Draft> {
     Some(Draft::plain("world-save", fields).with_op(env.rng.percent(50)))
 }
 
+/// How all new servers behave, in a script.
+pub struct Habits {
+    /// From being ready to ending by itself.
+    pub lasts: Ms,
+    pub quits: bool,
+    /// When clients are connected. Absent if it speaks UDP.
+    pub visit: Option<Range<Ms>>,
+}
+
 /// What the simulator knows of all hosts' servers, and of what nodes have said of them.
 #[derive(Default)]
 pub struct Instances {
+    pub habits: Option<Habits>,
+    pub launches: usize,
+    /// The warm instances whose end a node has taken for a failed start.
+    pub failed_warm: usize,
+    /// By private instance: the last count of its clients, and when the last that found any was.
+    counts: BTreeMap<String, (Clients, Option<Ms>)>,
     last_number: u32,
     /// By host: each server's world, and its pid.
     alive: BTreeMap<usize, Vec<(String, u32)>>,
@@ -158,6 +187,7 @@ impl Instances {
     /// Returns the new server's pid. `others` are those on its host.
     pub fn launched(&mut self, now: Ms, host: usize, launch: &Launch, others: &[Server]) -> u32 {
         self.running(host, others);
+        self.launches += 1;
         let (world, pid) = (launch.world.as_str(), self.number());
         let is_parted = !self.is_whole_at(now);
         for (other, servers) in &self.alive {
@@ -171,6 +201,12 @@ impl Instances {
         }
         self.alive.entry(host).or_default().push((world.into(), pid));
         pid
+    }
+
+    pub fn counted(&mut self, world: &str, now: Ms, clients: Clients) {
+        let used_at = self.counts.get(world).and_then(|(_, used_at)| *used_at);
+        let used_at = (clients == Clients::Present).then_some(now).or(used_at);
+        self.counts.insert(world.into(), (clients, used_at));
     }
 
     pub fn logged(&mut self, now: Ms, nodes: usize, host: usize, line: &str) {
@@ -196,6 +232,8 @@ impl Instances {
     pub fn crashed(&mut self, host: usize) {
         self.linked.retain(|(one, other)| *one != host && *other != host);
         self.whole_since = None;
+        // A node may lose the last moment of an instance's use with the commit under way.
+        self.counts.values_mut().for_each(|(_, used_at)| *used_at = None);
     }
 
     fn newest(&self, world: usize) -> u64 {
@@ -229,7 +267,32 @@ impl Instances {
     }
 }
 
+/// Judges why a node stops an instance of `arena`, which cannot report its players.
+pub fn judge_stop(env: &mut Env, line: &str) {
+    env.instances.failed_warm += usize::from(line.contains("just after it got ready"));
+    let stop = line.strip_prefix("stopping the instance \"").and_then(|it| it.split_once('"'));
+    let (Some((world, cause)), Some(templates)) = (stop, &env.plan.templates) else {
+        return;
+    };
+    let (clients, used_at) = env.instances.counts.get(world).copied().unzip();
+    if cause.contains("`idle`") && world.starts_with("arena") {
+        let has_waited = used_at.flatten().is_none_or(|at| at + templates.idle <= env.agenda.now);
+        let is_idle = clients == Some(Clients::Absent) && has_waited;
+        assert!(is_idle, "only-the-empty-idle: {world} has {clients:?}, used at {used_at:?}");
+        env.model.tally.add("servers stopped for having no client", 1);
+    } else if cause.contains("`ttl`") && templates.has_no_ttl {
+        assert!(clients == Some(Clients::Unknown), "default-ttl: {world} has {clients:?}");
+        env.model.tally.add("servers stopped by the default ttl", 1);
+    }
+}
+
 impl Sim {
+    pub fn started_world(&mut self, key: &str) -> String {
+        let id = self.send(0, start(key));
+        assert!(self.reply_to(id).status);
+        self.env.instances.replies[&id]["world"].as_str().unwrap().into()
+    }
+
     /// Every node lists exactly the processes that there are, and of those one has each name.
     fn no_process_is_forgotten(&mut self) -> Result<(), String> {
         for zone in 0..self.hosts.len() {

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use serde::Deserialize;
+use zonemesh_core::process::Purpose;
 use zonemesh_proto::model::{MatchRules, Queue};
 
 use crate::agenda::Ms;
@@ -29,6 +30,7 @@ pub struct Rules {
     hosts: Vec<usize>,
     max: usize,
     wait: Ms,
+    late_join: Ms,
     timeout: Ms,
 }
 
@@ -39,8 +41,13 @@ impl Rules {
             hosts: (0..nodes).filter(|host| *host == first || rng.percent(70)).collect(),
             max: rng.one_of(&[2, 3, 5]),
             wait: rng.one_of(&[0, 50, 400]),
+            late_join: rng.one_of(&[0, 300, 3000]),
             timeout: rng.one_of(&[1500, 5000]),
         }
+    }
+
+    pub fn calm() -> Self {
+        Self { hosts: vec![0], max: MIN, wait: 0, late_join: 0, timeout: 5000 }
     }
 }
 
@@ -58,6 +65,7 @@ pub fn queues(plan: &Plan, host: usize) -> Vec<Queue> {
         template: "arena".parse().unwrap(),
         rules: MatchRules { min: MIN, max, wait, rating_spread: 100, rating_growth: 500 },
         timeout: Duration::from_millis(rules.timeout),
+        late_join: Some(Duration::from_millis(rules.late_join)),
     };
     QUEUES.map(queue).into()
 }
@@ -109,6 +117,7 @@ enum Fate {
     Excused,
 }
 
+/// A match or, with late joining, one party of it.
 struct Game {
     world: String,
     players: Vec<String>,
@@ -140,6 +149,8 @@ pub struct Queues {
     /// By the request that joined.
     parties: BTreeMap<usize, Party>,
     games: Vec<Game>,
+    /// By world: all who are known to have that match, and when a zone first heard of it.
+    rosters: BTreeMap<String, (Vec<String>, Ms)>,
     /// The instances that a node has begun to stop.
     stopping: BTreeSet<String>,
 }
@@ -207,35 +218,68 @@ pub fn said(env: &mut Env, socket: Socket, packet: &Packet, frame: &[u8]) {
             env.model.tally.add("stranded parties", u64::from(fate == Fate::Stranded));
         }
         _ => {
-            let own = Vec::from_iter(leaders(&words.players).filter(is_own));
+            // With late joining, a connection hears of its other parties in events of their own.
+            let is_whole = rules(&env.plan).is_some_and(|rules| rules.late_join == 0);
+            let is_told = |id: &usize| is_whole || words.yours.contains(&format!("j{id}"));
+            let own = Vec::from_iter(leaders(&words.players).filter(is_own).filter(is_told));
             let owned = BTreeSet::from_iter(queues.players_of(own.iter().copied()));
             assert_eq!(BTreeSet::from_iter(words.yours.clone()), owned, "protocol: `yours`");
             for id in own {
                 queues.decide(id, &[Fate::Waiting, Fate::Excused], Fate::Found);
             }
-            let is_known = |game: &Game| game.world == words.world && game.players == words.players;
-            if !queues.games.iter().any(is_known) {
-                found(env, words);
-            }
+            found(env, words);
         }
     }
 }
 
-/// The first that any zone hears of a match.
+/// A zone hears of a match. One may hear of a latecomer before another hears of the first players.
 fn found(env: &mut Env, Words { queue, world, players, .. }: Words) {
-    let (queues, max) = (&mut env.queues, rules(&env.plan).expect("a queue").max);
+    let Rules { max, late_join, .. } = *rules(&env.plan).expect("a queue");
+    let (queues, now) = (&mut env.queues, env.agenda.now);
     assert_eq!(players, queues.players_of(leaders(&players)), "parties-stay-whole");
     let count = BTreeSet::from_iter(&players).len();
     assert!(count == players.len(), "no-player-is-matched-twice: {world} has {players:?}");
     assert!((MIN..=max).contains(&count), "a-match-has-its-size: {world} has {players:?}");
-    for id in leaders(&players) {
+
+    // A store that is put back may have an instance as warm that has had its match.
+    let is_sound = env.plan.disaster.is_none();
+    let name = if is_sound { world.clone() } else { format!("{world} of {}", players[0]) };
+    let (roster, heard_at) = queues.rosters.entry(name).or_insert((Vec::new(), now));
+    let agrees = roster.iter().zip(&players).all(|(one, other)| one == other);
+    assert!(agrees, "one-match-an-instance: {world} has {roster:?} and {players:?}");
+    let (new, closes_at) = (players.get(roster.len()..).unwrap_or_default(), *heard_at + late_join);
+    let is_late = !roster.is_empty() && !new.is_empty();
+    assert!(!is_late || late_join > 0, "late-joining-is-off: {new:?} join {world}");
+    env.model.tally.add("late joins", is_late.into());
+    env.model.tally.add("matches found", roster.is_empty().into());
+    roster.extend_from_slice(new);
+
+    for id in leaders(new) {
         let party = queues.party(id);
         assert!(!party.is_matched, "no-party-is-matched-twice: j{id}");
         party.is_matched = true;
         assert!(party.fate != Fate::Out, "told-means-out: j{id} is in {world}");
         assert_eq!(party.queue, queue, "protocol: the queue of j{id}");
+        assert!(env.model.requests[id].sent_at <= closes_at, "late-joining-ends: j{id}, {world}");
     }
+    let stored = env.disks.nodes.iter().flat_map(|store| store.instances.values());
+    for instance in stored.filter(|instance| is_sound && instance.world.as_str() == world) {
+        let is_allowed = |player: &String| {
+            matches!(&instance.purpose, Purpose::Private { allow: Some(allow), .. }
+                if allow.contains(&player.parse().unwrap()))
+        };
+        assert!(players.iter().all(is_allowed), "the-matched-are-allowed: {players:?}, {world}");
+    }
+    if late_join > 0 {
+        leaders(new).for_each(|id| hold(env, &world, env.queues.parties[&id].players.clone()));
+    } else if !new.is_empty() {
+        hold(env, &world, players);
+    }
+}
 
+/// These players have got a match at one moment, and must have no other for a while.
+fn hold(env: &mut Env, world: &str, players: Vec<String>) {
+    let (queues, world) = (&mut env.queues, world.to_owned());
     let times = Vec::from_iter(leaders(&players).map(|id| env.model.requests[id].sent_at));
     let joined = (*times.iter().min().unwrap(), *times.iter().max().unwrap());
     let game = Game { world, players, joined };
@@ -246,9 +290,6 @@ fn found(env: &mut Env, Words { queue, world, players, .. }: Words) {
             && !queues.stopping.contains(&game.world)
     };
     for other in &queues.games {
-        // A store that is put back may have an instance as warm that has had its match.
-        let is_shared = other.world == game.world && env.plan.disaster.is_none();
-        assert!(!is_shared, "one-match-an-instance: {}", game.world);
         if let Some(player) = game.players.iter().find(|player| other.players.contains(player)) {
             let worlds = [&other.world, &game.world];
             let is_twice = holds(other) && holds(&game);
@@ -256,7 +297,6 @@ fn found(env: &mut Env, Words { queue, world, players, .. }: Words) {
         }
     }
     queues.games.push(game);
-    env.model.tally.add("matches found", 1);
 }
 
 impl Sim {

@@ -1,6 +1,8 @@
 //! Scripts, for what chance reaches too seldom or a seed once found. The model checks every step
 //! of these too, and each ends with the same demand for progress.
 
+use crate::agenda::Ms;
+use crate::instances::{Habits, TTL, Templates};
 use crate::metronome::schedule;
 use crate::packet::Packet;
 use crate::plan::Plan;
@@ -165,4 +167,62 @@ fn a_tick_whose_commit_is_never_answered_leaves_a_gap() {
             sim.hosts[host].end_term(&mut sim.env, Some("the connection broke"));
         }
     });
+}
+
+/// Runs `script` on a mesh whose servers have these habits, with `warm` of them kept ready.
+fn with_servers(warm: usize, habits: Habits, script: impl FnOnce(&mut Sim)) {
+    scenario(Plan { templates: Some(Templates::calm(warm)), ..Plan::calm(2) }, |sim| {
+        // The first warm instance has started with the node.
+        sim.env.instances.habits = Some(habits);
+        sim.hosts[0].servers.iter_mut().for_each(|server| server.ends_at = 0);
+        sim.hosts[0].run_servers(&mut sim.env);
+        sim.run_for(400);
+        (sim.env.instances.launches, sim.env.instances.failed_warm) = (0, 0);
+        script(sim);
+        sim.env.instances.habits = None;
+    });
+}
+
+/// Clients that never come, to a server on TCP.
+const NOBODY: Option<std::ops::Range<Ms>> = Some(0..0);
+
+#[test]
+fn a_warm_server_that_quits_after_a_minute_is_replaced_and_is_not_given_out_just_before() {
+    with_servers(1, Habits { lasts: 60_000, quits: true, visit: NOBODY }, |sim| {
+        sim.run_for(310_000);
+        assert_eq!((sim.env.instances.launches, sim.env.instances.failed_warm), (5, 0));
+        let warm = |sim: &Sim| sim.hosts[0].servers[0].launch.world.as_str().to_owned();
+        assert_eq!(warm(sim), sim.started_world("early"));
+        sim.run_for(58_000);
+        assert_ne!(warm(sim), sim.started_world("late"));
+    });
+}
+
+#[test]
+fn a_warm_server_that_ends_at_once_is_started_ever_more_seldom() {
+    for (lasts, quits) in [(10, true), (10, false), (3000, false)] {
+        with_servers(1, Habits { lasts, quits, visit: NOBODY }, |sim| {
+            sim.run_for(100_000);
+            let launches = sim.env.instances.launches;
+            assert!((6..=8).contains(&launches), "{launches}");
+            sim.env.instances.habits = None;
+            sim.run_for(60_000);
+        });
+    }
+}
+
+#[test]
+fn the_default_ttl_stops_a_server_on_udp_and_spares_one_with_clients_on_tcp() {
+    for (visit, survivors) in [(None, 0), (Some(0..4 * TTL), 1)] {
+        with_servers(0, Habits { lasts: Ms::MAX, quits: false, visit }, |sim| {
+            sim.started_world("a");
+            sim.run_for(TTL - 500);
+            assert_eq!(sim.hosts[0].servers.len(), 1);
+            sim.run_for(TTL);
+            let now = sim.env.agenda.now;
+            sim.hosts[0].crash(&mut sim.env, now);
+            sim.run_for(TTL);
+            assert_eq!(sim.hosts[0].servers.len(), survivors);
+        });
+    }
 }

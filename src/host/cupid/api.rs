@@ -75,8 +75,8 @@ impl Port {
             return "403 Unauthorized".into_response();
         }
         if path == "/settings" {
-            let MatchRules { min, max, wait, .. } = queue.rules;
-            let waiting_time = wait.as_millis();
+            let MatchRules { min, max, .. } = queue.rules;
+            let waiting_time = queue.cupid_late_join().as_millis();
             return json(&Settings { minimum_players: min, maximum_players: max, waiting_time });
         }
         let name = username.filter(|name| name.chars().count() >= SHORTEST_NAME_CHARS);

@@ -116,15 +116,11 @@ impl Site {
         config: &Config,
     ) -> Result<Launched, Failure> {
         let turn = lock(&self.launching);
-        let (first, last) = launch.template.recipe.ports.clone().into_inner();
-        let port = lock(&self.ports).take(first..=last).ok_or_else(|| {
-            Code::NoRoom.because(format!(
-                "no port from {first} to {last} is free on both TCP and UDP; widen `ports`"
-            ))
-        })?;
+        let recipe = &launch.template.recipe;
+        let ports = lock(&self.ports).take(recipe.ports.clone(), recipe.port_span)?;
         drop(turn);
-        self.spawn(id, launch, config, port).map_err(|cause| {
-            lock(&self.ports).free(port);
+        self.spawn(id, launch, config, *ports.start()).map_err(|cause| {
+            lock(&self.ports).free(ports);
             self.logs.close(&launch.world);
             Code::StartFailed.because(format!("{cause:#}"))
         })
@@ -161,7 +157,9 @@ impl Site {
         };
         // The kill fails only if the process has ended.
         let relay = begin().inspect_err(|_| child.start_kill().unwrap_or_default())?;
-        Ok(Launched { child, relay, process: Process { pid, boot, ticks, port }, log })
+        let more_ports = launch.template.recipe.port_span - 1;
+        let process = Process { pid, boot, ticks, port, more_ports };
+        Ok(Launched { child, relay, process, log })
     }
 
     fn fork(&self, id: Serial) -> io::Result<Waiting> {

@@ -3,6 +3,7 @@
 //! Each has a task, and a session of its own. Its input and output are with a relay, and it holds
 //! nothing of the node's, so it outlives the node. Whatever may wait for a disk runs off the loop's thread.
 
+mod connections;
 mod exec;
 mod helper;
 mod isolation;
@@ -21,6 +22,7 @@ use tokio::sync::mpsc::{self, UnboundedSender};
 use tokio::task::spawn_blocking;
 use tracing::warn;
 
+use self::connections::Connections;
 pub use self::helper::run_as_helper;
 use self::launch::Site;
 use self::procfs::Family;
@@ -35,12 +37,14 @@ pub struct Processes {
     site: Arc<Site>,
     /// An instance gets three orders at most.
     watches: BTreeMap<Serial, UnboundedSender<Order>>,
+    connections: Arc<Mutex<Connections>>,
     events: Events,
 }
 
 impl Processes {
     pub fn new(config: &Config, events: Events) -> io::Result<Self> {
-        Ok(Self { site: Arc::new(Site::new(config)?), watches: BTreeMap::new(), events })
+        let site = Arc::new(Site::new(config)?);
+        Ok(Self { site, watches: BTreeMap::new(), connections: Arc::default(), events })
     }
 
     pub fn carry_out(&mut self, command: Command, config: &Arc<Config>) {
@@ -48,7 +52,7 @@ impl Processes {
             Command::Adopt(known) => {
                 self.kill_strays(&Vec::from_iter(known.iter().map(|(id, ..)| *id)));
                 for (id, world, process) in known {
-                    lock(&self.site.ports).keep(process.port);
+                    lock(&self.site.ports).keep(process.ports());
                     tokio::spawn(self.watch(id).adopt(world, process));
                 }
             }
@@ -57,6 +61,16 @@ impl Processes {
             }
             Command::Signal(id, signal) => self.order(id, Order::Signal(signal)),
             Command::Quote(id) => self.order(id, Order::Quote),
+            Command::Count(instances) => {
+                let (connections, events) = (self.connections.clone(), self.events.clone());
+                spawn_blocking(move || {
+                    let counts = lock(&connections).count(&instances).unwrap_or_else(|error| {
+                        warn!("cannot count the connections of instances: {error}");
+                        Vec::new()
+                    });
+                    events.send(Event::Input(Input::Process(Report::Counted(counts))));
+                });
+            }
             Command::ReadLog { request, world, lines } => {
                 let (site, events) = (self.site.clone(), self.events.clone());
                 spawn_blocking(move || {

@@ -3,7 +3,7 @@
 //! A process may end between any two reads, so one that cannot be read counts as not there.
 
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader};
+use std::io::{self, BufRead, BufReader};
 use std::time::Duration;
 
 use rustix::io::Errno;
@@ -126,22 +126,27 @@ impl Family {
 pub(super) fn listens_on_tcp(port: u16) -> bool {
     const LISTENING: &str = "0A";
     // The listeners come first, and the connections after them may be many.
-    ["tcp", "tcp6"].into_iter().any(|table| {
-        sockets(table).take_while(|(_, state)| state == LISTENING).any(|(bound, _)| bound == port)
+    ["tcp", "tcp6"].into_iter().flat_map(sockets).any(|table| {
+        table.take_while(|socket| socket.state == LISTENING).any(|socket| socket.port == port)
     })
 }
 
 pub(super) fn is_bound_on_udp(port: u16) -> bool {
-    ["udp", "udp6"].into_iter().flat_map(sockets).any(|(bound, _)| bound == port)
+    ["udp", "udp6"].into_iter().flat_map(sockets).flatten().any(|socket| socket.port == port)
 }
 
-/// The local port and the state of each socket in a table.
-fn sockets(table: &str) -> impl Iterator<Item = (u16, String)> + use<> {
-    let file = File::open(format!("/proc/net/{table}")).into_iter();
-    let lines = file.flat_map(|file| BufReader::new(file).lines().map_while(Result::ok));
-    lines.filter_map(|line| {
+pub(super) struct Socket {
+    /// The local port.
+    pub port: u16,
+    pub peer: String,
+    pub state: String,
+}
+
+pub(super) fn sockets(table: &str) -> io::Result<impl Iterator<Item = Socket> + use<>> {
+    let lines = BufReader::new(File::open(format!("/proc/net/{table}"))?).lines();
+    Ok(lines.map_while(Result::ok).filter_map(|line| {
         let mut fields = line.split_ascii_whitespace();
-        let (_, port) = fields.nth(1)?.rsplit_once(':')?;
-        Some((u16::from_str_radix(port, 16).ok()?, fields.nth(1)?.into()))
-    })
+        let port = u16::from_str_radix(fields.nth(1)?.rsplit_once(':')?.1, 16).ok()?;
+        Some(Socket { port, peer: fields.next()?.into(), state: fields.next()?.into() })
+    }))
 }

@@ -121,7 +121,7 @@ impl Watch {
     /// Until the first process ends.
     async fn follow(&mut self, subject: &mut Subject) {
         let started = Instant::now();
-        let how = loop {
+        let (how, is_clean) = loop {
             let pause = match (self.signalled, &subject.awaited) {
                 (Some((_, since)), _) => pause_after(since),
                 (None, Ready::Register) => ROUND,
@@ -133,7 +133,7 @@ impl Watch {
                 () = sleep(pause) => {}
             }
             if subject.child.is_none() && !procfs::is_running(&subject.process) {
-                break "with a status that only its parent could know".into();
+                break ("with a status that only its parent could know".into(), false);
             }
             if subject.has_got_ready().await {
                 (subject.awaited, subject.search) = (Ready::Register, None);
@@ -144,7 +144,7 @@ impl Watch {
         let family = subject.family.clone();
         let is_gone = aside(move || family.is_gone()).await;
         subject.wait_for_relay(if is_gone { RELAY_PATIENCE } else { 4 * LONGEST_PAUSE }).await;
-        self.report(News::Exited { how, output: subject.quote().await });
+        self.report(News::Exited { how, is_clean, output: subject.quote().await });
     }
 
     /// Until all that it started has ended too.
@@ -169,10 +169,10 @@ impl Watch {
             }
         }
         subject.wait_for_relay(RELAY_PATIENCE).await;
-        let (site, port) = (self.site.clone(), subject.process.port);
+        let (site, ports) = (self.site.clone(), subject.process.ports());
         drop(subject);
         aside(move || {
-            lock(&site.ports).free(port);
+            lock(&site.ports).free(ports);
             site.logs.close(&world);
         })
         .await;
@@ -226,10 +226,14 @@ fn pause_after(start: Instant) -> Duration {
     (start.elapsed() / 10).clamp(SHORTEST_PAUSE, LONGEST_PAUSE)
 }
 
-async fn exit_of(child: Option<&mut Child>) -> Option<String> {
+/// How a child has ended, and whether that was with success.
+async fn exit_of(child: Option<&mut Child>) -> Option<(String, bool)> {
     let how = |status: ExitStatus| match (status.code(), status.signal()) {
         (Some(code), _) => format!("with exit status {code}"),
         (None, signal) => format!("on signal {}", signal.unwrap_or_default()),
     };
-    Some(child?.wait().await.map_or_else(|error| format!("unseen ({error})"), how))
+    Some(match child?.wait().await {
+        Ok(status) => (how(status), status.success()),
+        Err(error) => (format!("unseen ({error})"), false),
+    })
 }

@@ -7,6 +7,7 @@ mod isolation;
 mod operating;
 mod soak;
 mod starting;
+mod unaware;
 
 use serde_json::{Value, json};
 

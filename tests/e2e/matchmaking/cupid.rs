@@ -23,8 +23,8 @@ impl Cupid {
         fs::set_permissions(server, fs::Permissions::from_mode(0o700)).unwrap();
         fs::write(node.folder().join("keys/cupid.password"), "\u{feff}xyz@123\r\n\r\nold\r\n")
             .unwrap();
-        let sample = samples()[1].replace("0.0.0.0:1601", &port.address().to_string());
-        node.add_to_config(&sample.replace(r#""5s""#, r#""50ms""#));
+        let sample = samples()[2].replace("0.0.0.0:1601", &port.address().to_string());
+        node.add_to_config(&sample);
         Self(port)
     }
 
@@ -40,6 +40,14 @@ impl Cupid {
 
     fn ask(&self, path: &str, name: &str) -> String {
         self.send(&format!("GET {path}?password=xyz@123&&username={name}")).body
+    }
+
+    /// Polls for all of `names` until each has a room.
+    fn rooms<const N: usize>(&self, names: [&str; N]) -> [Value; N] {
+        eventually_some("all have a room", || {
+            let rooms = names.map(|name| self.ask("/", name).parse::<Value>().unwrap());
+            rooms.iter().all(Value::is_object).then_some(rooms)
+        })
     }
 
     /// Polls each second, takes any JSON object for a match, and sends one datagram to its port.
@@ -64,7 +72,7 @@ impl Cupid {
 fn two_clients_get_a_match_on_the_node_that_they_poll_whose_port_answers_the_first_try() {
     let (mesh, ports) = Cupid::start(TWO);
     let (cupid, started) = (&ports[1], unix_ms());
-    let settings = json!({"minimum_players": 2, "maximum_players": 5, "waiting_time": 50});
+    let settings = json!({"minimum_players": 2, "maximum_players": 5, "waiting_time": 30_000});
     assert_eq!(cupid.send("GET /settings?password=xyz@123").json(), settings);
     assert_eq!(ports[0].ask("/", "stranger"), "0");
     let (server, rooms) = thread::scope(|scope| {
@@ -93,6 +101,57 @@ fn two_clients_get_a_match_on_the_node_that_they_poll_whose_port_answers_the_fir
     assert_eq!(cupid.send("GET /?password=old&username=ann").json(), *room);
     server.kill();
     eventually_eq(|| cupid.ask("/", "ann"), "0");
+}
+
+/// A node whose servers are ready at once.
+fn quick_node(wait: &str) -> (Mesh, Cupid) {
+    let mesh = Mesh::plan(ONE).build();
+    let (node, cupid) = (&mesh["alpha"], Cupid::open(&mesh["alpha"]));
+    fs::write(node.folder().join("server.x86_64"), "#!/bin/sh\necho up\nexec sleep 120\n").unwrap();
+    node.edit_config(r#""udp""#, "{ log = 'up' }");
+    node.edit_config("30s", wait);
+    (mesh.start_with(""), cupid)
+}
+
+#[test]
+fn a_room_opens_at_once_and_takes_others_on_their_first_poll_until_it_is_full() {
+    let (mesh, cupid) = quick_node("9m");
+    let [room, _] = cupid.rooms(["ann", "bob"]);
+    let port_for = |name| cupid.ask("/", name).parse::<Value>().unwrap()["Port"].clone();
+    assert_eq!(["cy", "di", "ed"].map(port_for), [(); 3].map(|()| room["Port"].clone()));
+    assert_eq!(cupid.ask("/", "flo"), "0");
+
+    // A player who has had the port stops polling, and keeps the seat.
+    wait_for_queue(&mut mesh["alpha"].operator(), "polling", 0);
+    assert_eq!(cupid.ask("/", "flo"), "0");
+    let [again] = cupid.rooms(["ann"]);
+    assert_eq!(column(&again["Players"], "Name"), ["ann", "bob", "cy", "di", "ed"]);
+    assert_ne!(cupid.rooms(["flo", "gus"])[0]["Port"], room["Port"]);
+    assert_eq!(mesh.servers().len(), 2);
+}
+
+#[test]
+fn a_room_takes_nobody_after_the_waiting_time() {
+    let (_mesh, cupid) = quick_node("200ms");
+    let [room, _] = cupid.rooms(["ann", "bob"]);
+    let told = unix_ms();
+    eventually("the time is over", || unix_ms() > told + 200);
+    assert_eq!(cupid.ask("/", "cy"), "0");
+    assert_ne!(cupid.rooms(["cy", "di"])[0]["Port"], room["Port"]);
+}
+
+#[test]
+fn those_who_come_while_a_server_loads_share_it_and_a_cancel_frees_a_seat() {
+    let (mesh, ports) = Cupid::start(ONE);
+    let cupid = &ports[0];
+    assert_eq!([cupid.ask("/", "ann"), cupid.ask("/", "bob")], ["0", "0"]);
+    let server = mesh.new_server(&[]);
+    assert_eq!(["cy", "di", "ed"].map(|name| cupid.ask("/", name)), ["0"; 3]);
+    assert_eq!([cupid.ask("/cancel", "di"), cupid.ask("/", "flo")], ["1", "0"]);
+    let _socket = UdpSocket::bind(("127.0.0.1", server.port())).unwrap();
+    let names = ["ann", "bob", "cy", "ed", "flo"];
+    assert_eq!(column(&cupid.rooms(names)[4]["Players"], "Name"), names);
+    assert_eq!(mesh.servers().len(), 1);
 }
 
 #[test]

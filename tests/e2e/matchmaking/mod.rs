@@ -2,6 +2,7 @@
 
 mod cupid;
 mod failures;
+mod late;
 mod queueing;
 mod settings;
 
@@ -17,7 +18,7 @@ pub const ARENA: &str = "[[template]]\nname = 'arena'\nports = '10000-14999'\ntt
 const PLAYED: &str =
     "[[template]]\nname = 'arena'\nports = '10000-14999'\ncommand = ['sleep', '120']\n";
 
-/// The samples of `peers.toml` on the page: a queue, and a template with a Cupid queue.
+/// The samples of `peers.toml` on the page: two queues, and a template with a Cupid queue.
 pub fn samples() -> Vec<String> {
     let page = include_str!("../../../docs/matchmaking.md");
     code_blocks(page, "toml").into_iter().map(String::from).collect()

@@ -47,6 +47,7 @@ fn check_names_the_fault_of_a_queue_and_its_remedy() {
         (queue("a", "min = '2'"), "without quotes"),
         (queue("a", "wait = 5000"), r#"`wait = "5s"`"#),
         (queue("a", "max = 3\nwait = '1h'"), "a longer `timeout`"),
+        (queue("a", "late_join = true"), r#"`late_join = "30s"`"#),
         (queue("a", "wiat = '1s'"), "did you mean `wait`?"),
         (queue("a", "").replace("arena", "areena"), "needs the template areena"),
         (queue("a", "") + &queue("A", ""), "two queues are named"),

@@ -83,6 +83,7 @@ fn duel() -> Queue {
         name: "duel".parse().unwrap(),
         template: "arena".parse().unwrap(),
         rules: MatchRules { min: 2, max: 4, wait: second, rating_spread: 100, rating_growth: 50 },
+        late_join: Some(second),
         timeout: 20 * second,
     }
 }

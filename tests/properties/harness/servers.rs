@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use zonemesh::mesh::process::{Command, News, Process, Report};
+use zonemesh::mesh::process::{Clients, Command, News, Process, Report};
 use zonemesh::model::{Lifetimes, Ready, Recipe, Template};
 
 /// A server of `arena` is ready at once. One of `stuck` never registers its world.
@@ -22,10 +22,16 @@ pub fn templates() -> Vec<Arc<Template>> {
                 isolate: true,
                 writable: Vec::new(),
                 ports: 4000..=4000,
+                port_span: 1,
                 ready,
             },
             start_timeout: seconds(2),
-            lifetimes: Lifetimes { stop_timeout: seconds(1), idle: None, ttl: Some(seconds(30)) },
+            lifetimes: Lifetimes {
+                stop_timeout: seconds(1),
+                idle: None,
+                ttl: Some(seconds(30)),
+                default_ttl: None,
+            },
             nodes: Vec::new(),
             max: 2,
             warm: 0,
@@ -41,11 +47,15 @@ pub fn carry_out(command: Command) -> Vec<Report> {
             known.into_iter().map(|(id, ..)| Report::Of(id, News::Adopted { age })).collect()
         }
         Command::Launch(id, _) => {
-            let process = Process { pid: 2, boot: String::new(), ticks: 0, port: 4000 };
+            let process =
+                Process { pid: 2, boot: String::new(), ticks: 0, port: 4000, more_ports: 0 };
             vec![Report::Of(id, News::Launched(process)), Report::Of(id, News::Ready)]
         }
         Command::Signal(id, _) => vec![Report::Of(id, News::Gone)],
         Command::Quote(id) => vec![Report::Of(id, News::Quoted("loading".into()))],
+        Command::Count(all) => {
+            vec![Report::Counted(all.into_iter().map(|(id, _)| (id, Clients::Unknown)).collect())]
+        }
         Command::ReadLog { request, .. } => {
             vec![Report::Log(request, Ok(("a.log".into(), "up".into())))]
         }

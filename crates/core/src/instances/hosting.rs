@@ -109,7 +109,8 @@ impl Node {
             }
         };
         let warm = self.best_warm(&template);
-        if let Some(id) = warm.filter(|_| world.is_none() && params.is_none()) {
+        let will_last = |id: &Serial| !self.is_about_to_quit(&self.instances.here[id]);
+        if let Some(id) = warm.filter(|id| world.is_none() && params.is_none() && will_last(id)) {
             self.alter(id, |instance| instance.purpose = purpose);
             self.soon(Alarm::Tend);
             return Ok(id);
@@ -162,6 +163,7 @@ impl Node {
             process: None,
             serving: false,
             mute,
+            was_empty: false,
             used_at: Duration::ZERO,
             retires_at: None,
         };

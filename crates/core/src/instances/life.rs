@@ -11,7 +11,7 @@ use humantime::format_duration;
 
 use super::Alarm;
 use super::hosting::Asker;
-use super::process::{Command, Instance, News, Purpose, Report, Signal};
+use super::process::{Clients, Command, Instance, News, Purpose, Report, Signal};
 use super::protocol::{Entry, Verdict};
 use super::standby::start_failed;
 use crate::model::{Moment, WorldName};
@@ -23,6 +23,11 @@ use crate::{Node, Output};
 
 /// How soon to look again at an empty instance whose players may still be in an outbox.
 const CATCH_UP_PAUSE: Duration = Duration::from_millis(250);
+
+/// Many servers quit when nobody comes, so a warm instance that ends is only replaced. It counts as
+/// a failed start, and so slows the next, if it quits or crashes within these times of getting ready.
+const EARLY_QUIT: Duration = Duration::from_millis(500);
+const EARLY_CRASH: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Phase {
@@ -46,24 +51,39 @@ pub(super) struct Running {
     pub instance: Instance,
     pub phase: Phase,
     pub askers: Vec<Asker>,
-    /// It has had a player or a seat, since this node started.
+    /// It has had a player, a seat or a client, since this node started.
     pub visited: bool,
+    /// What the last count of its connections found.
+    pub clients: Option<Clients>,
     /// Its age at that moment.
     aged: (Duration, Moment),
 }
 
 impl Running {
     pub fn new(instance: Instance, phase: Phase, now: Moment) -> Self {
-        Self { instance, phase, askers: Vec::new(), visited: false, aged: (Duration::ZERO, now) }
+        let aged = (Duration::ZERO, now);
+        Self { instance, phase, askers: Vec::new(), visited: false, clients: None, aged }
     }
 
     pub fn age(&self, now: Moment) -> Duration {
         self.aged.0 + now.since(self.aged.1)
     }
 
+    /// For a warm instance, the time since it got ready.
+    pub fn unused_for(&self, now: Moment) -> Duration {
+        self.age(now).saturating_sub(self.instance.used_at)
+    }
+
     pub fn is_stopping(&self) -> bool {
         matches!(self.phase, Phase::Stopping(..) | Phase::Killed)
     }
+}
+
+/// The age at which an instance stops, and why.
+type End = (Duration, &'static str);
+
+fn first_of(ends: impl IntoIterator<Item = (Option<Duration>, &'static str)>) -> Option<End> {
+    ends.into_iter().filter_map(|(due, cause)| Some((due?, cause))).min()
 }
 
 impl Node {
@@ -132,6 +152,7 @@ impl Node {
         match report {
             Report::Of(id, news) => self.handle_news(id, news),
             Report::Log(request, read) => self.finish_log(request, read),
+            Report::Counted(counts) => self.handle_counts(counts),
         }
     }
 
@@ -166,15 +187,20 @@ impl Node {
                 self.fail_start(id, start_failed(what, &output), Verdict::Failed);
                 self.stop_instance(id, "it did not get ready");
             }
-            (News::Exited { how, output }, Phase::Starting { .. } | Phase::Overdue(_)) => {
+            (News::Exited { how, output, .. }, Phase::Starting { .. } | Phase::Overdue(_)) => {
                 let what = format!("{who} ended {how} before it was ready");
                 self.fail_start(id, start_failed(what, &output), Verdict::Failed);
                 self.stop_instance(id, "its process has ended");
             }
-            (News::Exited { how, output }, Phase::Serving) => {
-                if running.instance.purpose == Purpose::Warm {
-                    let what = format!("{who} ended {how} while it was warm");
+            (News::Exited { how, is_clean, output }, Phase::Serving) => {
+                let Instance { purpose, template, .. } = &running.instance;
+                let (is_warm, span) =
+                    (*purpose == Purpose::Warm, running.unused_for(self.now.mono));
+                if is_warm && span < if is_clean { EARLY_QUIT } else { EARLY_CRASH } {
+                    let what = format!("{who} ended {how} just after it got ready");
                     self.fail_start(id, start_failed(what, &output), Verdict::Failed);
+                } else if is_warm && is_clean {
+                    self.instances.warm_spans.insert(template.clone(), span);
                 }
                 self.stop_instance(id, &format!("its process has ended {how}"));
             }
@@ -201,6 +227,7 @@ impl Node {
         self.enter(id, Phase::Serving);
         self.alter(id, |instance| instance.serving = true);
         self.stand_in_for(id);
+        self.plan_count();
         let waiting = self.instances.here.get_mut(&id).map(|it| mem::take(&mut it.askers));
         waiting.into_iter().flatten().for_each(|asker| self.consider_asker(asker));
     }
@@ -274,13 +301,13 @@ impl Node {
     }
 
     /// The age at which a serving instance stops if nothing changes, and why.
-    fn end_of(&self, id: Serial, running: &Running) -> Option<(Duration, &'static str)> {
+    fn end_of(&self, id: Serial, running: &Running) -> Option<End> {
         const NOW: Option<Duration> = Some(Duration::ZERO);
         let instance = &running.instance;
-        let Some(hosted) = self.hosted.get(&instance.world) else {
+        if !self.hosted.contains_key(&instance.world) {
             return Some((Duration::ZERO, "its world has closed"));
-        };
-        let (ttl, retires_at) = (instance.lifetimes.ttl, instance.retires_at);
+        }
+        let (ttl, retires_at) = (running.ttl(), instance.retires_at);
         let mut ends = vec![
             (ttl, "it has reached its `ttl`"),
             (retires_at, "its template is being restarted"),
@@ -292,21 +319,29 @@ impl Node {
         if instance.purpose == Purpose::Warm {
             ends.push((retires_at.and(NOW), "its template is being restarted"));
             ends.push((ttl.map(|ttl| ttl / 2), "half its `ttl` has passed unused"));
-        } else if !instance.mute && !self.is_occupied(id) {
-            // The players of a private instance may not have set out yet.
-            let is_free = instance.purpose == Purpose::Listed || running.visited;
-            let age = running.age(self.now.mono);
-            let earliest = if self.records_may_come() { age + CATCH_UP_PAUSE } else { age };
-            let when = |holds: bool| holds.then_some(earliest);
-            let idle = instance.lifetimes.idle.map(|idle| earliest.max(instance.used_at + idle));
-            ends.extend([
-                (idle, "it has been empty for its `idle` time"),
-                (when(hosted.superseded), "an older world has its name"),
-                (when(is_free && retires_at.is_some()), "its template is being restarted"),
-                (when(is_free && self.draining.is_some()), "the node is draining"),
-            ]);
+        } else if !instance.mute {
+            ends.extend(self.end_when_empty(id, running).map(|(due, cause)| (Some(due), cause)));
         }
-        ends.into_iter().filter_map(|(due, cause)| Some((due?, cause))).min()
+        first_of(ends)
+    }
+
+    /// The age at which an instance stops for having no player and no seat, and why.
+    pub(super) fn end_when_empty(&self, id: Serial, running: &Running) -> Option<End> {
+        let instance = &running.instance;
+        let hosted = self.hosted.get(&instance.world).filter(|_| !self.is_occupied(id))?;
+        // The players of a private instance may not have set out yet.
+        let is_free = instance.purpose == Purpose::Listed || running.visited;
+        let age = running.age(self.now.mono);
+        let may_fill = !instance.mute && self.records_may_come();
+        let earliest = if may_fill { age + CATCH_UP_PAUSE } else { age };
+        let when = |holds: bool| holds.then_some(earliest);
+        let idle = instance.lifetimes.idle.map(|idle| earliest.max(instance.used_at + idle));
+        first_of([
+            (idle, "it has been empty for its `idle` time"),
+            (when(hosted.superseded), "an older world has its name"),
+            (when(is_free && instance.retires_at.is_some()), "its template is being restarted"),
+            (when(is_free && self.draining.is_some()), "the node is draining"),
+        ])
     }
 
     /// Closes an instance to new players, and begins its end, unless that has begun.

@@ -5,6 +5,7 @@
 //! many ask. The host is the one writer of its instances, and asking it again is always safe.
 
 mod arbiter;
+mod clients;
 mod directory;
 mod hosting;
 mod life;
@@ -17,6 +18,7 @@ mod tenancy;
 mod wishes;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -73,6 +75,8 @@ pub(super) enum Alarm {
     Review(Serial),
     /// There may be too few warm instances, or too many.
     Tend,
+    /// Count the clients of the servers that cannot report their players.
+    Count,
     Wish(Serial),
     Request(Serial),
 }
@@ -81,6 +85,8 @@ pub(super) enum Alarm {
 pub(super) struct Instances {
     here: BTreeMap<Serial, Running>,
     troubles: BTreeMap<TemplateName, Trouble>,
+    /// How long the last warm instance that quit by itself had waited for players.
+    warm_spans: BTreeMap<TemplateName, Duration>,
     directory: Directory,
     wishes: BTreeMap<Serial, Wish>,
     cases: BTreeMap<Serial, Case>,
@@ -122,6 +128,7 @@ impl Node {
         match alarm {
             Alarm::Review(id) => self.review_instance(id),
             Alarm::Tend => self.tend_warm(),
+            Alarm::Count => self.count_clients(),
             Alarm::Wish(wish) => self.pursue_wish(wish),
             Alarm::Request(serial) => self.request_timed_out(serial),
         }

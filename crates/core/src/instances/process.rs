@@ -1,10 +1,11 @@
 //! What a node and its driver say to each other about processes, and what a node stores of one.
 //!
 //! Every launched or adopted instance ends in exactly one [`News::Unlaunched`] or [`News::Gone`].
-//! Until then its port is its own. A process that the store does not know at boot is the driver's to
+//! Until then its ports are its own. A process that the store does not know at boot is the driver's to
 //! kill, so a launch need not wait for the disk.
 
 use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -28,6 +29,8 @@ pub enum Command {
     Signal(Serial, Signal),
     /// Answered by [`News::Quoted`], unless the process has ended.
     Quote(Serial),
+    /// Asks who is connected to these ports. Answered by [`Report::Counted`].
+    Count(Vec<(Serial, RangeInclusive<u16>)>),
     /// Answered by [`Report::Log`].
     ReadLog { request: Serial, world: WorldName, lines: usize },
 }
@@ -51,6 +54,18 @@ pub enum Report {
     Of(Serial, News),
     /// The file's path and its last lines, or why they cannot be read.
     Log(Serial, Result<(String, String), String>),
+    /// Empty if the host could not tell this time.
+    Counted(Vec<(Serial, Clients)>),
+}
+
+/// What an instance's sockets say of its players, from the weakest evidence to the strongest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Clients {
+    /// It has a UDP socket, or no TCP socket.
+    Unknown,
+    Absent,
+    /// One is connected, or has been since the last count.
+    Present,
 }
 
 #[derive(Debug)]
@@ -68,6 +83,8 @@ pub enum News {
     /// The process has ended, `how` as in "with exit status 1". Its children may live on.
     Exited {
         how: String,
+        /// Its exit status is 0.
+        is_clean: bool,
         output: String,
     },
     /// Nothing that it started is left.
@@ -83,6 +100,15 @@ pub struct Process {
     /// When it started, in the kernel's ticks since then.
     pub ticks: u64,
     pub port: u16,
+    /// How many of the ports after that one are its own too.
+    #[serde(default)]
+    pub more_ports: u16,
+}
+
+impl Process {
+    pub fn ports(&self) -> RangeInclusive<u16> {
+        self.port..=self.port.saturating_add(self.more_ports)
+    }
 }
 
 /// An instance as its node's store has it. Points in its life are ages, so no clock can shift them.
@@ -100,8 +126,11 @@ pub struct Instance {
     pub process: Option<Process>,
     /// It has been ready, and is not stopping.
     pub serving: bool,
-    /// No zone speaks for it, so the node registers its world, and cannot know its players.
+    /// No zone speaks for it, so the node registers its world, and counts its connections.
     pub mute: bool,
+    /// The last such count found nobody.
+    #[serde(default)]
+    pub was_empty: bool,
     /// When it was last given out, or left empty.
     pub used_at: Duration,
     /// The deadline of a `template-restart`.

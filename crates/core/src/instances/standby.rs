@@ -18,6 +18,9 @@ const LONGEST_BACK_OFF: Duration = Duration::from_secs(60);
 /// From this many failures in a row, requests are refused too. Warm instances wait from the first.
 const FAILURES_BORNE: u32 = 3;
 
+/// The time that players are given to reach a warm instance, before it is expected to quit.
+const ARRIVAL_TIME: Duration = Duration::from_secs(15);
+
 /// A template's failures in a row.
 #[derive(Debug)]
 pub(super) struct Trouble {
@@ -61,7 +64,15 @@ impl Node {
         Err(last.error.because(message).with("retry_in", left))
     }
 
-    /// One that is ready, if there is any, and of those the oldest.
+    /// Whether a warm instance has waited about as long as the last one had when it quit.
+    pub(super) fn is_about_to_quit(&self, running: &Running) -> bool {
+        self.instances.warm_spans.get(&running.instance.template).is_some_and(|span| {
+            let gap = span.abs_diff(running.unused_for(self.now.mono));
+            running.phase == Phase::Serving && gap < ARRIVAL_TIME.min(*span / 4)
+        })
+    }
+
+    /// One that is ready and will last, if there is any, and of those the oldest.
     pub(super) fn best_warm(&self, template: &Template) -> Option<Serial> {
         let warm = self.instances_of(&template.name).filter(|(_, running)| {
             running.is_warm() && running.instance.recipe == template.recipe.digest()
@@ -70,7 +81,8 @@ impl Node {
             let hosted = self.hosted.get(&running.instance.world);
             running.phase == Phase::Serving && hosted.is_some_and(|hosted| hosted.is_open())
         };
-        warm.min_by_key(|(id, running)| (!is_ready(running), *id)).map(|(id, _)| id)
+        let best = warm.min_by_key(|(id, it)| (self.is_about_to_quit(it), !is_ready(it), *id));
+        best.map(|(id, _)| id)
     }
 
     pub(super) fn tend_warm(&mut self) {
@@ -109,6 +121,7 @@ impl Node {
     /// Running instances follow their template's new timeouts. Its command they cannot.
     pub(super) fn renew_lifetimes(&mut self) {
         self.instances.troubles.clear();
+        self.instances.warm_spans.clear();
         let changed = self.instances.here.iter().filter_map(|(id, Running { instance, .. })| {
             let new = self.own_template(&instance.template).ok()?.lifetimes;
             (new != instance.lifetimes).then_some((*id, new))

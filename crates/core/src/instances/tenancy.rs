@@ -3,6 +3,7 @@
 use super::Alarm;
 use super::life::{Phase, Running};
 use super::process::Purpose;
+use crate::model::limits::ALLOW_PLAYERS;
 use crate::model::{PlayerId, Token, WorldName};
 use crate::stored::{Serial, Write};
 use crate::wire::Code;
@@ -65,6 +66,28 @@ impl Node {
                 players.find(|player| !allow.contains(player))
             }
         }
+    }
+
+    /// Adds players to the `allow` of a private instance, unless it is on its way out.
+    pub(crate) fn invite(&mut self, world: &WorldName, players: Vec<PlayerId>) -> bool {
+        let takes_them = |id: &Serial| {
+            let Running { instance, phase, .. } = &self.instances.here[id];
+            let has_room = matches!(&instance.purpose, Purpose::Private { allow: Some(allow), .. }
+                if allow.len() + players.len() <= ALLOW_PLAYERS);
+            let stays = instance.retires_at.is_none() && self.draining.is_none();
+            let is_open = self.hosted.get(world).is_some_and(|hosted| hosted.is_open());
+            has_room && stays && is_open && *phase == Phase::Serving
+        };
+        let Some(id) = self.instance_named(world).filter(takes_them) else {
+            return false;
+        };
+        self.note_use(id);
+        self.alter(id, |instance| {
+            if let Purpose::Private { allow: Some(allow), .. } = &mut instance.purpose {
+                allow.extend(players);
+            }
+        });
+        true
     }
 
     /// A world of an instance has been registered, has been superseded, or has closed.

@@ -2,9 +2,10 @@
 //!
 //! Their client connects to the host that it polls, so they meet only each other, and their match
 //! runs here. Their names come from the internet, and so never stand for a player of the mesh's queues.
+//!
+//! As with Cupid, a room opens as soon as `min` players are there, and others join it for a while.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
@@ -14,7 +15,8 @@ use crate::Node;
 use crate::game::matching::{Party, Pool};
 use crate::instances::Placed;
 use crate::model::limits::{CUPID_PLAYERS, CUPID_SILENCE_TIME};
-use crate::model::{Moment, Now, PlayerId, Queue, QueueName, UnixMs, WorldName};
+use crate::model::{MatchRules, Moment, Now, PlayerId, Queue, QueueName, UnixMs, WorldName};
+use crate::registry::Atlas;
 use crate::stored::Serial;
 use crate::wire::{Code, Failure};
 
@@ -24,7 +26,7 @@ pub type Poller = (QueueName, PlayerId);
 #[derive(Debug)]
 pub enum Answer {
     Waiting,
-    Matched(Arc<Room>),
+    Matched(Room),
     /// There are as many pollers as there may be.
     Full,
 }
@@ -37,8 +39,6 @@ pub struct Room {
     port: u16,
     /// In Unix seconds, since the client keeps it in 32 bits.
     init_time: u32,
-    #[serde(skip)]
-    world: WorldName,
 }
 
 #[derive(Debug, Serialize)]
@@ -48,11 +48,60 @@ struct Guest {
     last_seen: UnixMs,
 }
 
+/// A room, from the start of its instance to the end.
+#[derive(Debug)]
+struct Match {
+    queue: QueueName,
+    seats: BTreeMap<PlayerId, Seat>,
+    /// Absent while its instance starts.
+    server: Option<Server>,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Seat {
+    taken_at: UnixMs,
+    /// Its player has had the port. They stop polling then, and keep the seat all the same.
+    is_told: bool,
+}
+
+#[derive(Debug)]
+struct Server {
+    world: WorldName,
+    port: u16,
+    ready_at: Now,
+}
+
+impl Match {
+    fn is_open(&self, queue: &Queue, now: Moment) -> bool {
+        let age = self.server.as_ref().map_or(Duration::ZERO, |it| now.since(it.ready_at.mono));
+        self.queue == queue.name && age < queue.cupid_late_join()
+    }
+
+    fn has_ended(&self, atlas: &Atlas) -> bool {
+        self.server.as_ref().is_some_and(|server| atlas.resolve(&server.world).is_err())
+    }
+
+    fn answer(&mut self, name: &PlayerId) -> Answer {
+        let (Some(server), Some(seat)) = (&self.server, self.seats.get_mut(name)) else {
+            return Answer::Waiting;
+        };
+        seat.is_told = true;
+        let guest = |(name, seat): (&PlayerId, &Seat)| Guest {
+            name: name.clone(),
+            last_seen: seat.taken_at,
+        };
+        Answer::Matched(Room {
+            players: self.seats.iter().map(guest).collect(),
+            port: server.port,
+            init_time: (server.ready_at.wall.0 / 1000) as u32,
+        })
+    }
+}
+
 #[derive(Debug)]
 enum Stage {
     Waiting(Party<PlayerId>),
-    Starting(Serial),
-    Matched(Arc<Room>),
+    Seated(Serial),
 }
 
 #[derive(Debug, Default)]
@@ -62,7 +111,7 @@ pub(super) struct Lobbies {
     /// The same, the longest silent first.
     silences: BTreeSet<(Moment, Poller)>,
     pools: BTreeMap<QueueName, Pool<PlayerId>>,
-    starting: BTreeMap<Serial, Vec<Poller>>,
+    matches: BTreeMap<Serial, Match>,
     /// Why the last room did not start, so that the log tells of each cause once.
     setback: Option<Code>,
     /// Why a port is not open.
@@ -75,16 +124,54 @@ impl Lobbies {
     }
 
     pub fn polling(&self, queue: &QueueName) -> usize {
-        let starting = self.starting.values().flatten().filter(|(of, _)| of == queue);
-        self.pools.get(queue).map_or(0, Pool::players) + starting.count()
+        let starting = self.matches.values().filter(|it| it.queue == *queue && it.server.is_none());
+        let starting: usize = starting.map(|it| it.seats.len()).sum();
+        self.pools.get(queue).map_or(0, Pool::players) + starting
     }
 
-    fn forget(&mut self, poller: &Poller) {
+    fn match_of(&mut self, poller: &Poller) -> Option<&mut Match> {
+        match self.pollers.get(poller)? {
+            (_, Stage::Seated(serial)) => self.matches.get_mut(serial),
+            (_, Stage::Waiting(_)) => None,
+        }
+    }
+
+    /// The open room in which a name has a seat, or else the oldest that has one to give.
+    fn room_for(
+        &self,
+        name: &PlayerId,
+        queue: &Queue,
+        now: Moment,
+        atlas: &Atlas,
+    ) -> Option<Serial> {
+        let open = self.matches.iter().filter(|(_, it)| it.is_open(queue, now));
+        let own = open.clone().filter(|(_, it)| it.seats.contains_key(name));
+        // Nobody is sent to a room that all have left, where they would be alone.
+        let others = open.filter(|(_, it)| (1..queue.rules.max).contains(&it.seats.len()));
+        own.chain(others).find(|(_, it)| !it.has_ended(atlas)).map(|(serial, _)| *serial)
+    }
+
+    fn seat(&mut self, poller: &Poller, serial: Serial, now: UnixMs) {
+        if let Some((_, stage)) = self.pollers.get_mut(poller)
+            && let Some(room) = self.matches.get_mut(&serial)
+        {
+            if let (Stage::Waiting(party), Some(pool)) = (&*stage, self.pools.get_mut(&poller.0)) {
+                pool.remove(party);
+            }
+            *stage = Stage::Seated(serial);
+            room.seats.entry(poller.1.clone()).or_insert(Seat { taken_at: now, is_told: false });
+        }
+    }
+
+    fn forget(&mut self, poller @ (queue, name): &Poller) {
+        if let Some(room) = self.match_of(poller) {
+            room.seats.retain(|seated, seat| seated != name || seat.is_told);
+        }
         let Some((seen, stage)) = self.pollers.remove(poller) else {
             return;
         };
         self.silences.remove(&(seen, poller.clone()));
-        if let (Stage::Waiting(party), Some(pool)) = (stage, self.pools.get_mut(&poller.0)) {
+        if let (Stage::Waiting(party), Some(pool)) = (stage, self.pools.get_mut(queue)) {
             pool.remove(&party);
         }
     }
@@ -107,28 +194,32 @@ impl Node {
         self.keep_time(now);
         let now = self.now;
         let lobbies = &mut self.matchmaker.lobbies;
-        if let Some((_, Stage::Matched(room))) = lobbies.pollers.get(&poller)
-            && self.atlas.resolve(&room.world).is_err()
+        // The client cannot be told that its room has failed or ended, so it joins the queue again.
+        if let Some((_, Stage::Seated(serial))) = lobbies.pollers.get(&poller)
+            && lobbies.matches.get(serial).is_none_or(|room| room.has_ended(&self.atlas))
         {
             lobbies.forget(&poller);
         }
-        if let Some((seen, stage)) = lobbies.pollers.get_mut(&poller) {
+        if let Some((seen, _)) = lobbies.pollers.get_mut(&poller) {
             lobbies.silences.remove(&(std::mem::replace(seen, now.mono), poller.clone()));
-            lobbies.silences.insert((now.mono, poller));
-            return match stage {
-                Stage::Matched(room) => Answer::Matched(room.clone()),
-                Stage::Waiting(_) | Stage::Starting(_) => Answer::Waiting,
-            };
-        }
-        if lobbies.len() >= CUPID_PLAYERS {
+        } else if lobbies.len() >= CUPID_PLAYERS {
             return Answer::Full;
+        } else {
+            let party = Party::new(poller.1.clone(), 1, None, now.mono, Duration::ZERO);
+            lobbies.pools.entry(poller.0.clone()).or_default().add(party.clone());
+            lobbies.pollers.insert(poller.clone(), (now.mono, Stage::Waiting(party)));
+            self.plan_round();
         }
-        let party = Party::new(poller.1.clone(), 1, None, now.mono, Duration::ZERO);
-        lobbies.pools.entry(poller.0.clone()).or_default().add(party.clone());
+        let lobbies = &mut self.matchmaker.lobbies;
         lobbies.silences.insert((now.mono, poller.clone()));
-        lobbies.pollers.insert(poller, (now.mono, Stage::Waiting(party)));
-        self.plan_round();
-        Answer::Waiting
+        if lobbies.match_of(&poller).is_none()
+            && self.draining.is_none()
+            && let Some(queue) = self.settings.queues.iter().find(|queue| queue.name == poller.0)
+            && let Some(serial) = lobbies.room_for(&poller.1, queue, now.mono, &self.atlas)
+        {
+            lobbies.seat(&poller, serial, now.wall);
+        }
+        lobbies.match_of(&poller).map_or(Answer::Waiting, |room| room.answer(&poller.1))
     }
 
     pub fn handle_cupid_cancel(&mut self, poller: &Poller) {
@@ -145,53 +236,41 @@ impl Node {
         if let Some(next) = self.matchmaker.lobbies.forget_silent(now) {
             self.plan_round_in(next.since(now));
         }
+        self.matchmaker.lobbies.matches.retain(|_, room| !room.has_ended(&self.atlas));
         self.matchmaker.lobbies.pools.retain(|_, pool| pool.players() > 0);
         for queue in self.settings.queues.clone() {
             if let Some(pool) = self.matchmaker.lobbies.pools.get_mut(&queue.name) {
-                let round = pool.round(&queue.rules, now);
+                let round = pool.round(&MatchRules { wait: Duration::ZERO, ..queue.rules }, now);
                 round.matches.into_iter().for_each(|parties| self.start_room(&queue, parties));
-                round.again.into_iter().for_each(|time| self.plan_round_in(time));
             }
         }
     }
 
     fn start_room(&mut self, queue: &Queue, parties: Vec<Party<PlayerId>>) {
         let (serial, lobbies) = (self.serial(), &mut self.matchmaker.lobbies);
+        let room = Match { queue: queue.name.clone(), seats: BTreeMap::new(), server: None };
+        lobbies.matches.insert(serial, room);
         let names = Vec::from_iter(parties.into_iter().map(|party| party.key));
-        let pollers = Vec::from_iter(names.iter().map(|name| (queue.name.clone(), name.clone())));
-        for poller in &pollers {
-            if let Some((_, stage)) = lobbies.pollers.get_mut(poller) {
-                *stage = Stage::Starting(serial);
-            }
+        for name in &names {
+            lobbies.seat(&(queue.name.clone(), name.clone()), serial, self.now.wall);
         }
-        lobbies.starting.insert(serial, pollers);
         self.start_match(Starting::Room(serial), Ok(queue.template.clone()), names);
     }
 
-    /// The client cannot be told of a failure, so after one its next poll joins the queue again.
     pub(super) fn open_room(&mut self, serial: Serial, outcome: Result<Placed, Failure>) {
-        let (lobbies, now) = (&mut self.matchmaker.lobbies, self.now.wall);
-        let mut pollers = lobbies.starting.remove(&serial).unwrap_or_default();
-        pollers.retain(|poller| {
-            matches!(lobbies.pollers.get(poller), Some((_, Stage::Starting(of))) if *of == serial)
-        });
-        let Placed { world, port, .. } = match outcome {
-            Ok(placed) => placed,
+        let lobbies = &mut self.matchmaker.lobbies;
+        match outcome {
+            Ok(Placed { world, port, .. }) => {
+                lobbies.setback = None;
+                if let Some(room) = lobbies.matches.get_mut(&serial) {
+                    room.server = Some(Server { world, port, ready_at: self.now });
+                }
+            }
             Err(Failure { error, message, .. }) => {
-                pollers.iter().for_each(|poller| lobbies.forget(poller));
+                lobbies.matches.remove(&serial);
                 if lobbies.setback.replace(error) != Some(error) {
                     self.warn(format!("those who poll a Cupid port get no match: {message:?}"));
                 }
-                return;
-            }
-        };
-        lobbies.setback = None;
-        let guests = pollers.iter().map(|(_, name)| Guest { name: name.clone(), last_seen: now });
-        let init_time = (now.0 / 1000) as u32;
-        let room = Arc::new(Room { players: guests.collect(), port, init_time, world });
-        for poller in &pollers {
-            if let Some((_, stage)) = lobbies.pollers.get_mut(poller) {
-                *stage = Stage::Matched(room.clone());
             }
         }
     }

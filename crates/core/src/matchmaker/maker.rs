@@ -6,15 +6,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use super::Starting;
 use super::parties::already_queued;
 use super::protocol::{Entry, Formed, Load, Packet, PartyKey};
+use super::{Matchmaker, Starting};
 use crate::Node;
 use crate::control::Control;
 use crate::game::matching::{Party, Pool};
 use crate::instances::Placed;
 use crate::model::limits::named;
-use crate::model::{NodeName, PlayerId, QueueName};
+use crate::model::{NodeName, PlayerId, Queue, QueueName};
 use crate::stored::Serial;
 use crate::wire::Failure;
 use crate::zone::Handled;
@@ -24,8 +24,15 @@ struct Entrant {
     queue: QueueName,
     players: Vec<PlayerId>,
     party: Party<PartyKey>,
-    /// Without one, it is in its queue's pool.
-    draft: Option<Serial>,
+    place: Place,
+}
+
+/// Where a party is. A match keeps the serial of its draft.
+#[derive(Debug, Clone, Copy)]
+enum Place {
+    Pool,
+    Draft(Serial),
+    LateFor(Serial),
 }
 
 /// A match that has been proposed.
@@ -54,8 +61,10 @@ impl Maker {
     pub fn loads(&self) -> Vec<Load> {
         let mut counts = BTreeMap::<_, (usize, usize)>::new();
         counts.extend(self.pools.iter().map(|(queue, pool)| (queue, (pool.players(), 0))));
-        for draft in self.drafts.values() {
-            counts.entry(&draft.queue).or_default().1 += draft.players.len();
+        for Entrant { queue, players, place, .. } in self.entrants.values() {
+            if !matches!(place, Place::Pool) {
+                counts.entry(queue).or_default().1 += players.len();
+            }
         }
         let load = |(queue, (waiting, starting)): (&QueueName, _)| Load {
             queue: queue.clone(),
@@ -65,9 +74,13 @@ impl Maker {
         counts.into_iter().map(load).collect()
     }
 
+    pub fn players_of(&self, key: &PartyKey) -> &[PlayerId] {
+        self.entrants.get(key).map_or(&[], |entrant| &entrant.players)
+    }
+
     fn pool(&mut self, key: &PartyKey) {
         if let Some(entrant) = self.entrants.get_mut(key) {
-            entrant.draft = None;
+            entrant.place = Place::Pool;
             self.pools.entry(entrant.queue.clone()).or_default().add(entrant.party.clone());
         }
     }
@@ -97,7 +110,7 @@ impl Node {
         let party = Party::new(key.clone(), players.len(), rating, self.now.mono, waited);
         let maker = &mut self.matchmaker.maker;
         maker.queue_of.extend(players.iter().map(|player| (player.clone(), queue.clone())));
-        maker.entrants.insert(key.clone(), Entrant { queue, players, party, draft: None });
+        maker.entrants.insert(key.clone(), Entrant { queue, players, party, place: Place::Pool });
         maker.pool(&key);
         self.plan_round();
     }
@@ -120,18 +133,29 @@ impl Node {
     /// A party has left. If its instance is starting, the others play without it.
     pub(super) fn release_party(&mut self, key: &PartyKey) {
         let maker = &mut self.matchmaker.maker;
-        let drafted = maker.entrants.get(key).and_then(|entrant| entrant.draft);
-        if drafted.and_then(|draft| maker.drafts.get(&draft)).is_some_and(|d| d.awaited.is_empty())
-        {
-            return;
+        match maker.entrants.get(key).map(|entrant| entrant.place) {
+            Some(Place::Draft(serial)) => {
+                let is_undecided = |_: &Serial, draft: &mut Draft| !draft.awaited.is_empty();
+                let Some((_, draft)) =
+                    maker.drafts.extract_if(serial..=serial, is_undecided).next()
+                else {
+                    return;
+                };
+                let others = draft.parties.iter().filter(|other| *other != key);
+                others.for_each(|other| self.return_party(other));
+                self.close_match(serial);
+            }
+            Some(Place::LateFor(serial)) => self.matchmaker.open.free_seats(serial, key),
+            Some(Place::Pool) | None => {}
         }
-        maker.forget(key);
-        let dissolved = drafted.and_then(|draft| maker.drafts.remove(&draft));
-        for other in dissolved.iter().flat_map(|draft| &draft.parties).filter(|other| *other != key)
-        {
-            self.matchmaker.maker.pool(other);
-            self.send_match(&other.0, Packet::Returned(other.1));
-        }
+        self.matchmaker.maker.forget(key);
+        self.plan_round();
+    }
+
+    /// A party that was picked waits again, and keeps its turn.
+    pub(super) fn return_party(&mut self, key @ (origin, party): &PartyKey) {
+        self.matchmaker.maker.pool(key);
+        self.send_match(origin, Packet::Returned(*party));
         self.plan_round();
     }
 
@@ -145,9 +169,10 @@ impl Node {
     pub(super) fn draft_matches(&mut self) {
         for (queue, mut pool) in std::mem::take(&mut self.matchmaker.maker.pools) {
             // An origin may have heard of a queue before this node has.
-            if let Ok(known) = self.matchmaker.queue(&queue) {
+            if let Ok(known) = self.matchmaker.queue(&queue).cloned() {
+                self.pick_latecomers(&known, &mut pool);
                 let round = pool.round(&known.rules, self.now.mono);
-                round.matches.into_iter().for_each(|parties| self.propose(&queue, parties));
+                round.matches.into_iter().for_each(|parties| self.propose(&known, parties));
                 round.again.into_iter().for_each(|time| self.plan_round_in(time));
             }
             if pool.players() > 0 {
@@ -156,18 +181,33 @@ impl Node {
         }
     }
 
-    fn propose(&mut self, queue: &QueueName, parties: Vec<Party<PartyKey>>) {
-        let (draft, mut players) = (self.serial(), Vec::new());
-        let parties = Vec::from_iter(parties.into_iter().map(|party| party.key));
-        for key @ (origin, party) in &parties {
-            if let Some(entrant) = self.matchmaker.maker.entrants.get_mut(key) {
-                entrant.draft = Some(draft);
-                players.extend_from_slice(&entrant.players);
-            }
-            self.send_match(origin, Packet::Picked { party: *party, draft });
+    fn propose(&mut self, queue: &Queue, parties: Vec<Party<PartyKey>>) {
+        let (draft, keys) =
+            (self.serial(), Vec::from_iter(parties.iter().map(|it| it.key.clone())));
+        keys.iter().for_each(|key| self.pick(key, draft, Place::Draft));
+        let Matchmaker { maker, open, .. } = &mut self.matchmaker;
+        let players = Vec::from_iter(keys.iter().flat_map(|key| maker.players_of(key)).cloned());
+        if let Some(chooser) = parties.into_iter().next() {
+            open.add(draft, queue, chooser, &players);
         }
-        let (queue, awaited) = (queue.clone(), parties.iter().cloned().collect());
-        self.matchmaker.maker.drafts.insert(draft, Draft { queue, parties, players, awaited });
+        let (queue, awaited) = (queue.name.clone(), keys.iter().cloned().collect());
+        maker.drafts.insert(draft, Draft { queue, parties: keys, players, awaited });
+    }
+
+    pub(super) fn pick_late(&mut self, key: &PartyKey, draft: Serial) {
+        self.pick(key, draft, Place::LateFor);
+    }
+
+    fn pick(
+        &mut self,
+        key @ (origin, party): &PartyKey,
+        draft: Serial,
+        place: fn(Serial) -> Place,
+    ) {
+        if let Some(entrant) = self.matchmaker.maker.entrants.get_mut(key) {
+            entrant.place = place(draft);
+        }
+        self.send_match(origin, Packet::Picked { party: *party, draft });
     }
 
     pub(super) fn handle_agreed(&mut self, key: &PartyKey, serial: Serial) {
@@ -178,6 +218,8 @@ impl Node {
             let (queue, players) = (draft.queue.clone(), draft.players.clone());
             let template = self.matchmaker.queue(&queue).map(|queue| queue.template.clone());
             self.start_match(Starting::Match(serial), template, players);
+        } else {
+            self.handle_latecomer_agreed(serial, key);
         }
     }
 
@@ -186,20 +228,29 @@ impl Node {
         let Some(Draft { queue, parties, players, .. }) = maker.drafts.remove(&serial) else {
             return;
         };
-        parties.iter().for_each(|key| maker.forget(key));
         match outcome {
             Ok(instance) => {
-                let formed = Formed { queue, instance, players, parties };
-                self.send_to_peers(&Control::Match(Packet::Formed(formed.clone())));
-                // At once, so that there is no moment in which this node would admit them again.
-                self.handle_formed(formed);
+                let earlier = Vec::new();
+                self.form(Formed { queue, instance: instance.clone(), earlier, players, parties });
+                self.place_open_match(serial, instance);
             }
             Err(failure) => {
-                for (origin, party) in parties {
-                    self.send_match(&origin, Packet::Failed(party, failure.clone()));
+                for key @ (origin, party) in &parties {
+                    self.matchmaker.maker.forget(key);
+                    self.send_match(origin, Packet::Failed(*party, failure.clone()));
                 }
+                self.close_match(serial);
+                self.plan_round();
             }
         }
+    }
+
+    /// Tells every node that these parties have their match.
+    pub(super) fn form(&mut self, formed: Formed) {
+        formed.parties.iter().for_each(|key| self.matchmaker.maker.forget(key));
+        self.send_to_peers(&Control::Match(Packet::Formed(formed.clone())));
+        // At once, so that there is no moment in which this node would admit them again.
+        self.handle_formed(formed);
         self.plan_round();
     }
 }

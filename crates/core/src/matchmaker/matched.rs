@@ -77,12 +77,13 @@ impl Node {
         let Some(announcement) = self.matchmaker.matched.announcements.remove(&serial) else {
             return;
         };
-        let Formed { queue, instance, players, .. } = &announcement.formed;
+        let Formed { queue, instance, earlier, players, .. } = &announcement.formed;
         let Placed { world, address, node, .. } = instance;
         if self.atlas.resolve(world).is_err() && self.now.mono < announcement.latest {
             self.matchmaker.matched.announcements.insert(serial, announcement);
             return self.set_timer(Timer::Matchmaker(Alarm::Announce(serial)), LISTING_PAUSE);
         }
+        let players = &[earlier.as_slice(), players].concat();
         for (conn, yours) in &announcement.audience {
             self.tell(*conn, &MatchFound { queue, world, address, node, players, yours });
         }

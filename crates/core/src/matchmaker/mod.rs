@@ -7,6 +7,7 @@
 
 mod cancelling;
 pub mod cupid;
+mod late;
 mod maker;
 mod matched;
 mod parties;
@@ -17,6 +18,7 @@ use std::time::Duration;
 
 use self::cancelling::Cancelling;
 use self::cupid::Lobbies;
+use self::late::OpenMatches;
 use self::maker::Maker;
 use self::matched::Matched;
 use self::parties::Parties;
@@ -66,6 +68,7 @@ pub(super) struct Matchmaker {
     round_at: Option<Moment>,
     parties: Parties,
     maker: Maker,
+    open: OpenMatches,
     matched: Matched,
     cancelling: BTreeMap<Serial, Cancelling>,
     lobbies: Lobbies,
@@ -104,6 +107,13 @@ impl Node {
             Packet::Returned(party) => self.handle_returned(party),
             Packet::Failed(party, failure) => self.fail_party(party, failure),
             Packet::Formed(formed) => self.handle_formed(formed),
+            Packet::Invite { draft, party, world, players } => {
+                let is_allowed = self.invite(&world, players);
+                self.send_match(from, Packet::Invited { draft, party, is_allowed });
+            }
+            Packet::Invited { draft, party, is_allowed } => {
+                self.handle_invited(draft, party, is_allowed);
+            }
             Packet::Cancel(serial, d) => self.handle_cancel(from, serial, &d),
             Packet::Cancelled(serial, outcome) => self.handle_cancelled(from, serial, outcome),
         }
@@ -145,6 +155,7 @@ impl Node {
     pub(super) fn lose_queues(&mut self, node: &NodeName) {
         self.matchmaker.loads.remove(node);
         self.release_parties_of(node);
+        self.close_matches_on(node);
         self.fail_parties_picked_by(node);
         for serial in Vec::from_iter(self.matchmaker.cancelling.keys().copied()) {
             self.handle_cancelled(node, serial, None);
@@ -234,6 +245,7 @@ impl Node {
 
     fn play_round(&mut self) {
         self.matchmaker.round_at = None;
+        self.close_late_joining();
         self.draft_matches();
         self.fill_rooms();
         let loads = self.matchmaker.maker.loads();

@@ -5,7 +5,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::instances::Placed;
-use crate::model::{NodeName, PlayerId, Queue, QueueName, UnixMs};
+use crate::model::{NodeName, PlayerId, Queue, QueueName, UnixMs, WorldName};
 use crate::stored::Serial;
 use crate::wire::Failure;
 use crate::wire::matchmaker::{Cancelled, MatchCancel};
@@ -34,11 +34,24 @@ pub(crate) enum Packet {
         party: Serial,
         draft: Serial,
     },
-    /// Another party of the draft has left, so this one waits again.
+    /// Another party of the draft has left, or a match that it was late for has closed. It waits again.
     Returned(Serial),
     Failed(Serial, Failure),
     /// For every node.
     Formed(Formed),
+
+    /// From a maker to the host of a match that a party joins late. Answered by `Invited`.
+    Invite {
+        draft: Serial,
+        party: PartyKey,
+        world: WorldName,
+        players: Vec<PlayerId>,
+    },
+    Invited {
+        draft: Serial,
+        party: PartyKey,
+        is_allowed: bool,
+    },
 
     /// For every node. One that knows nothing of the player answers with no outcome.
     Cancel(Serial, MatchCancel),
@@ -69,11 +82,13 @@ pub(crate) struct Load {
     pub starting: usize,
 }
 
-/// A match whose instance is ready.
+/// A match whose instance is ready, or a party that has joined one late.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Formed {
     pub queue: QueueName,
     pub instance: Placed,
+    /// Those who have had this match before `players`.
+    pub earlier: Vec<PlayerId>,
     pub players: Vec<PlayerId>,
     pub parties: Vec<PartyKey>,
 }

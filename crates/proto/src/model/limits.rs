@@ -116,6 +116,8 @@ limits! {
     TEMPLATES = 256;
     /// Instances on a node, of all templates together.
     INSTANCES = 1000;
+    /// A template's `port_span`: far more than any known server needs.
+    PORT_SPAN = 256;
     /// The `params` of a `world-start`: well within what Linux takes for one variable.
     PARAMS_BYTES = 64 * KIB;
     /// Requests on a node that wait for an instance to start.

@@ -16,6 +16,16 @@ pub struct Queue {
     /// How long a party waits before it is told that there is no match.
     #[serde(with = "humantime_serde")]
     pub timeout: Duration,
+    /// For how long a match that is ready takes more players, if the file says.
+    #[serde(default, with = "humantime_serde")]
+    pub late_join: Option<Duration>,
+}
+
+impl Queue {
+    /// Cupid's `waiting_time`. Cupid never holds out for `max`: it lets others join for that long.
+    pub fn cupid_late_join(&self) -> Duration {
+        self.late_join.unwrap_or(self.rules.wait)
+    }
 }
 
 /// Who makes a match.

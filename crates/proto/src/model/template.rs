@@ -40,6 +40,8 @@ pub struct Recipe {
     /// As written: relative to the folder of `peers.toml`.
     pub dir: Option<PathBuf>,
     pub ports: RangeInclusive<u16>,
+    /// How many ports in a row each instance gets.
+    pub port_span: u16,
     pub ready: Ready,
     /// Whether it is kept from the node's secrets.
     pub isolate: bool,
@@ -61,6 +63,9 @@ pub struct Lifetimes {
     pub stop_timeout: Duration,
     pub idle: Option<Duration>,
     pub ttl: Option<Duration>,
+    /// For a private instance that `idle` cannot stop. Absent if the template has set its `ttl`.
+    #[serde(default)]
+    pub default_ttl: Option<Duration>,
 }
 
 impl Template {

@@ -67,6 +67,7 @@ impl Host {
                 env.instances.logged(now, env.plan.hosts.len(), host, &text);
                 env.queues.logged(&text);
                 env.model.logged(&text);
+                crate::instances::judge_stop(env, &text);
             }
             Output::Stop { reason } => {
                 trace!(env, Story, "n{host} stops: {reason}");

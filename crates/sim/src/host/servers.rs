@@ -1,13 +1,15 @@
 //! The game servers on a host, and the driver's side of the contract in `mesh::process`.
 //!
 //! They outlive a node that is killed, but not a power cut. One that knows the mesh signs in and
-//! registers on a connection of its own, and does nothing else.
+//! registers on a connection of its own, and does nothing else. Of the others, some speak TCP, and
+//! may have clients for one stretch of time.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use bytes::BytesMut;
 use tokio_util::codec::Encoder;
-use zonemesh_core::process::{Command, Launch, News, Process, Report, Signal};
+use zonemesh_core::process::{Clients, Command, Launch, News, Process, Report, Signal};
 use zonemesh_core::stored::Serial;
 use zonemesh_core::{ConnId, Input, Origin, Output};
 use zonemesh_proto::model::Ready;
@@ -28,6 +30,11 @@ pub struct Server {
     pub born: Ms,
     ready_at: Ms,
     pub ends_at: Ms,
+    /// It ends with exit status 0.
+    quits: bool,
+    /// When clients are connected. Absent if it speaks UDP.
+    visit: Option<Range<Ms>>,
+    counted_at: Ms,
     /// The run of the node that has been told of it.
     watcher: Option<u32>,
     is_announced: bool,
@@ -84,6 +91,16 @@ impl Host {
                 }
             }
             Command::Quote(id) => self.report(id, News::Quoted(String::new())),
+            Command::Count(asked) => {
+                let counts = asked.iter().filter_map(|(id, _)| {
+                    let server = self.server(*id)?;
+                    let clients = server.count(now);
+                    env.instances.counted(server.launch.world.as_str(), now, clients);
+                    Some((*id, clients))
+                });
+                let report = Report::Counted(counts.collect());
+                self.process().inbox.push(Input::Process(report));
+            }
             Command::ReadLog { .. } => unreachable!("no zone here reads a log"),
         }
     }
@@ -93,7 +110,13 @@ impl Host {
         let pid = env.instances.launched(now, self.index, &launch, &self.servers);
         trace!(env, Story, "n{} launches {} as pid {pid}", self.index, launch.world);
         let ready_at = if env.strikes(5) { Ms::MAX } else { now + env.rng.within(5..=300) };
-        let ends_at = if env.strikes(10) { now + env.rng.within(0..=2000) } else { Ms::MAX };
+        let ends_at = if env.strikes(15) { now + env.rng.within(0..=2000) } else { Ms::MAX };
+        let comes_at = now + env.rng.within(0..=2000);
+        let visit = comes_at..comes_at + env.rng.one_of(&[0, 10, 1500, 10_000]);
+        let (ends_at, quits, visit) = match &env.instances.habits {
+            Some(it) => (ready_at.saturating_add(it.lasts), it.quits, it.visit.clone()),
+            None => (ends_at, env.rng.percent(50), env.rng.percent(50).then_some(visit)),
+        };
         for time in [now + env.rng.within(0..=5), ready_at, ends_at] {
             self.look_at(env, time);
         }
@@ -104,6 +127,9 @@ impl Host {
             born: now,
             ready_at,
             ends_at,
+            quits,
+            visit,
+            counted_at: now,
             watcher: None,
             is_announced: false,
             conn: None,
@@ -117,14 +143,16 @@ impl Host {
             let id = server.id;
             if server.watcher.replace(boot).is_none() {
                 let port = 4000 + (server.pid % 1000) as u16;
-                let process = Process { pid: server.pid, boot: String::new(), ticks: 0, port };
+                let (pid, boot) = (server.pid, String::new());
+                let process = Process { pid, boot, ticks: 0, port, more_ports: 0 };
                 inputs.push(news(id, News::Launched(process)));
             }
             if server.ends_at <= now {
                 let cause = "it has ended".into();
                 inputs.extend(server.conn.map(|conn| Input::Ended { conn, cause }));
-                let (how, output) = ("with exit status 1".into(), String::new());
-                inputs.extend([news(id, News::Exited { how, output }), news(id, News::Gone)]);
+                let how = format!("with exit status {}", u8::from(!server.quits));
+                let exited = News::Exited { how, is_clean: server.quits, output: String::new() };
+                inputs.extend([news(id, exited), news(id, News::Gone)]);
             } else if server.ready_at > now {
                 continue;
             } else if server.launch.template.recipe.ready != Ready::Register {
@@ -167,6 +195,15 @@ impl Host {
 }
 
 impl Server {
+    fn count(&mut self, now: Ms) -> Clients {
+        let since = std::mem::replace(&mut self.counted_at, now);
+        match &self.visit {
+            Some(visit) if visit.start.max(since) < visit.end.min(now) => Clients::Present,
+            Some(_) => Clients::Absent,
+            None => Clients::Unknown,
+        }
+    }
+
     fn greeting(&self) -> BytesMut {
         let (token, world, run) = (self.launch.token.expose(), &self.launch.world, self.pid);
         let mut bytes = BytesMut::new();

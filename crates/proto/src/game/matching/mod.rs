@@ -63,6 +63,14 @@ pub struct Round<K> {
     pub again: Option<Duration>,
 }
 
+#[derive(Debug)]
+pub struct Latecomers<K> {
+    /// They have left the pool.
+    pub parties: Vec<Party<K>>,
+    /// How soon time alone may bring more.
+    pub again: Option<Duration>,
+}
+
 /// The best match that one party can have at present.
 struct Choice<K> {
     parties: Vec<Party<K>>,
@@ -124,10 +132,32 @@ impl<K: Ord + Clone> Pool<K> {
         Round { matches, again: ripens.into_iter().chain(widens.then_some(WIDENING_STEP)).min() }
     }
 
+    /// Takes out latecomers for the `room` that is left in a match which `chooser` has made. It
+    /// accepts whom it would if it were still waiting, and the longest waiting go first.
+    pub fn fill(
+        &mut self,
+        chooser: &Party<K>,
+        mut room: usize,
+        rules: &MatchRules,
+        now: Moment,
+        is_welcome: impl Fn(&K) -> bool,
+    ) -> Latecomers<K> {
+        let mut parties = Vec::new();
+        for party in self.candidates(chooser, room, rules, micros(now.0), is_welcome) {
+            if party.size <= room {
+                room -= party.size;
+                parties.push(party.clone());
+            }
+        }
+        parties.iter().for_each(|party| self.remove(party));
+        let widens = chooser.rating.is_some() && self.by_size.range(..=room).next().is_some();
+        Latecomers { parties, again: widens.then_some(WIDENING_STEP) }
+    }
+
     fn choose(&self, chooser: &Party<K>, rules: &MatchRules, now: Micros) -> Option<Choice<K>> {
         let room = rules.max.checked_sub(chooser.size)?;
         let needed = rules.min.saturating_sub(chooser.size);
-        let candidates = self.candidates(chooser, room, rules, now);
+        let candidates = self.candidates(chooser, room, rules, now, |key| *key != chooser.key);
         if candidates.iter().map(|party| party.size).sum::<usize>() < needed {
             return None;
         }
@@ -171,6 +201,7 @@ impl<K: Ord + Clone> Pool<K> {
         room: usize,
         rules: &MatchRules,
         now: Micros,
+        is_welcome: impl Fn(&K) -> bool,
     ) -> Vec<&Party<K>> {
         let waited_seconds = now.saturating_sub(chooser.since) as f64 / 1e6;
         let accepted =
@@ -178,17 +209,18 @@ impl<K: Ord + Clone> Pool<K> {
         let reach = (accepted * RATING_SCALE).max(0.0) as i64;
         let mut found = Vec::new();
         for (size, class) in self.by_size.range(..=room) {
-            let (is_other, count) = (|party: &&Party<K>| party.key != chooser.key, room / size);
+            let (is_welcome, count) = (|party: &&Party<K>| is_welcome(&party.key), room / size);
             let Some(rating) = chooser.rating else {
-                found.extend(class.all.iter().filter(is_other).take(count));
+                found.extend(class.all.iter().filter(is_welcome).take(count));
                 continue;
             };
             let (least, most) = (rating.saturating_sub(reach), rating.saturating_add(reach));
             let below = class.by_rating.range(Some(least)..Some(rating)).rev();
             let above = class.by_rating.range(Some(rating)..=Some(most));
-            found.extend(below.flat_map(|(_, equals)| equals).take(count));
-            found.extend(above.flat_map(|(_, equals)| equals).filter(is_other).take(count));
-            found.extend(class.by_rating.get(&None).into_iter().flatten().take(count));
+            found.extend(below.flat_map(|(_, equals)| equals).filter(is_welcome).take(count));
+            found.extend(above.flat_map(|(_, equals)| equals).filter(is_welcome).take(count));
+            let unrated = class.by_rating.get(&None).into_iter().flatten();
+            found.extend(unrated.filter(is_welcome).take(count));
         }
         found.sort();
         found

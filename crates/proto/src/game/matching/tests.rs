@@ -72,6 +72,18 @@ fn a_party_from_another_pool_keeps_its_turn() {
     assert_eq!(matches(&mut pool, rules(2, 2), 2), [[2, 0]]);
 }
 
+#[test]
+fn latecomers_are_the_longest_waiting_who_fit_are_welcome_and_are_close_enough() {
+    let chooser = Party::new(9, 1, Some(1000.0), at(0), Duration::ZERO);
+    let mut pool = pool([(4, None), (1, None), (1, Some(1600.0)), (2, None), (2, None)]);
+    let mut fill = |room, second| {
+        let late = pool.fill(&chooser, room, &rules(2, 5), at(second), |key| *key != 1);
+        (Vec::from_iter(late.parties.iter().map(|party| party.key)), late.again)
+    };
+    assert_eq!(fill(3, 5), (vec![3], Some(WIDENING_STEP)));
+    assert_eq!(fill(1, 10), (vec![2], None));
+}
+
 proptest! {
     /// Against trying every combination, once all have waited long enough to accept anyone.
     #[test]
