@@ -81,6 +81,10 @@ pub(super) fn read_all(top: &Section, peers: &[Peer]) -> Result<Vec<Arc<Template
             let cause = "`port_span` is more than there are `ports`".into();
             return refuse("port_span", cause, "widen `ports`, to one span for each instance");
         }
+        if let Some(text) = unreserved_port(&template.recipe) {
+            let cause = format!("{text:?} names a port that is not among the `port_span`");
+            return refuse("port_span", cause, "for {port+1}, set `port_span = 2`, and so on");
+        }
         if template.warm > template.max {
             return refuse("warm", "`warm` is more than `max`".into(), "lower it, or raise `max`");
         }
@@ -152,6 +156,15 @@ fn word(text: &str) -> Result<String, Problem> {
         }
     }
     Ok(text.into())
+}
+
+/// An argument or a variable with a `{port+N}` that a launch would not fill in.
+fn unreserved_port(recipe: &Recipe) -> Option<&String> {
+    recipe.arguments.iter().chain(recipe.env.values()).find(|text| {
+        let plain = text.to_ascii_lowercase().replace(' ', "").replace("${", "");
+        let filled = recipe.more_ports().map(|(placeholder, _)| text.matches(&placeholder).count());
+        plain.matches("{port+").count() > filled.sum()
+    })
 }
 
 fn variable(name: &str) -> Result<String, Problem> {

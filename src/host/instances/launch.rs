@@ -193,7 +193,9 @@ impl Site {
 
         let port_text = port.to_string();
         let values = [OsStr::new(world.as_str()), OsStr::new(&port_text), data.as_os_str()];
-        let values = Vec::from_iter(PLACEHOLDERS.into_iter().zip(values));
+        let mut values = Vec::from_iter(PLACEHOLDERS.into_iter().zip(values));
+        let more = Vec::from_iter(recipe.more_ports().map(|(it, n)| (it, (port + n).to_string())));
+        values.extend(more.iter().map(|(name, port)| (name.as_str(), OsStr::new(port))));
         let mut env = inherited(recipe.isolate, &data);
         env.extend(recipe.env.iter().map(|(name, value)| (name.into(), fill(value, &values))));
         let own: [(&str, OsString); 8] = [

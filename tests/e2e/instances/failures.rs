@@ -91,6 +91,8 @@ fn a_faulty_template_is_refused_with_its_line_and_a_remedy() {
         (grove("warm = 51"), "more than `max`"),
         (grove("port_span = 0"), "from 1 to 256"),
         (grove("port_span = 3").replace("14999", "10001"), "widen `ports`"),
+        (grove("env = { QUERY = '{port+1}' }"), "set `port_span = 2`"),
+        (grove("port_span = 2\nenv = { QUERY = '{PORT + 1}' }"), "for {port+1}"),
         (grove("nodes = ['omega']"), "not a [[peer]]"),
         (grove("env = { PORT = 5 }"), "write text in quotes"),
         (grove("tll = '1h'"), "unknown setting `tll`"),

@@ -28,15 +28,17 @@ fn servers_that_also_bind_the_next_port_all_run() {
 
 #[test]
 fn a_span_of_ports_is_an_instances_until_it_ends_even_through_a_restart() {
-    let template = arena(SERVE, "port_span = 3").replace(PORTS, "ports = '9110-9116'");
+    const SPAN: &str = "port_span = 3\nenv = { MORE = '{port+1} {port+2}' }";
+    let template = arena(SERVE, SPAN).replace(PORTS, "ports = '9110-9116'");
     let mut mesh = Mesh::plan(ONE).build().start_with(&template);
     let mut servers = ["a", "b"].map(|key| start(&mesh, key));
     servers.sort_by_key(Server::port);
     assert_eq!(servers.each_ref().map(Server::port), [9110, 9113]);
+    assert_eq!(servers[1].env["MORE"], "9114 9115");
     let refusal = mesh["alpha"].zone().err("world-start", keyed("c"), "no-room");
     assert_says(&refusal["message"], "no span of 3 ports from 9110 to 9116");
 
-    mesh["alpha"].edit_config("port_span = 3", "");
+    mesh["alpha"].edit_config(SPAN, "");
     mesh["alpha"].restart();
     assert_eq!(start(&mesh, "c").port(), 9116);
     mesh["alpha"].zone().err("world-start", keyed("d"), "no-room");

@@ -75,6 +75,11 @@ impl Template {
 }
 
 impl Recipe {
+    /// The placeholder of each port after an instance's first, and how far after that it is.
+    pub fn more_ports(&self) -> impl Iterator<Item = (String, u16)> {
+        (1..self.port_span).map(|offset| (format!("{{port+{offset}}}"), offset))
+    }
+
     /// Tells a process that was started by this recipe from one that an earlier file started.
     pub fn digest(&self) -> u64 {
         digest(&[&serde_json::to_vec(self).unwrap_or_default()])
