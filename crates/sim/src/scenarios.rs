@@ -220,7 +220,7 @@ fn the_default_ttl_stops_a_server_on_udp_and_spares_one_with_clients_on_tcp() {
             assert_eq!(sim.hosts[0].servers.len(), 1);
             sim.run_for(TTL);
             let now = sim.env.agenda.now;
-            sim.hosts[0].crash(&mut sim.env, now);
+            sim.hosts[0].end_process(&mut sim.env, false, now);
             sim.run_for(TTL);
             assert_eq!(sim.hosts[0].servers.len(), survivors);
         });
