@@ -45,6 +45,15 @@ fn csv_as_spreadsheets_and_databases_save_it_gives_the_same_map() {
 }
 
 #[test]
+fn a_number_may_have_spaces_between_its_thousands_and_a_typeset_minus() {
+    let mesh = Mesh::start(ONE);
+    let node = &mesh["alpha"];
+    import(node, "land", "in.csv", "x;y;type;coin\n−70;1\u{a0}200;2;1 000,5\n").ok();
+    assert_eq!(exported(node, "land"), HEADER.to_owned() + "-70,1200,2,Forest,,,0,1,1,1000.5\n");
+    import(node, "land", "in.csv", "x;y\n1 2;3\n").ends(1, &["\"1 2\" is not a number"]);
+}
+
+#[test]
 fn a_bad_file_names_the_row_and_the_column_and_imports_nothing() {
     let mesh = Mesh::start(ONE);
     let node = &mesh["alpha"];

@@ -288,7 +288,9 @@ fn an_object_inherits_from_its_template_its_tile_and_its_class() {
 fn a_missing_file_is_refused_only_if_the_map_uses_it() {
     let land = Importer::start();
     let tilesets = format!(r#"{TILESET}<tileset firstgid="9" source="gone.tsx"/>"#);
-    land.import("land.tmx", tmx(SQUARE, &(tilesets.clone() + &layer("", "3")))).ok();
+    land.write("other.tiled-project", "{");
+    land.import("land.tmx", tmx(SQUARE, &(tilesets.clone() + &layer("", "3"))))
+        .ends(0, &["skipped the project", "other.tiled-project"]);
     land.import("land.tmx", tmx(SQUARE, &(tilesets + &layer("", "4,9"))))
         .ends(1, &["nothing was imported", "x 1, y 0", "gone.tsx", "put it there"]);
     let object = r#"<objectgroup><object template="gone.tx"/></objectgroup>"#;
@@ -327,6 +329,7 @@ fn a_damaged_or_boundless_file_is_refused_with_its_cause() {
     }
     let groups = r#"{"type":"group","layers":["#.repeat(5000) + &"]}".repeat(5000);
     land.import("land.tmj", groups).ends(1, &["TILED_DEPTH"]);
+    land.import("land.tmx", "").ends(1, &["it is empty"]);
     land.import("land.json", r#"{"type":"tileset"}"#).ends(1, &["not a Tiled map"]);
     land.import("land.json", r#"{"layers":["#).ends(1, &["not JSON", "line 1"]);
 }

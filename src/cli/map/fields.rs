@@ -45,7 +45,8 @@ pub fn quoted(value: &str) -> String {
 fn number(value: &str, dot_may_group: bool) -> anyhow::Result<f64> {
     let marks: &[char] = if dot_may_group { &[',', '.'] } else { &[','] };
     if let Some((before, after)) = value.split_once(marks) {
-        let may_group = after.len() == 3 && !matches!(before.trim_start_matches('-'), "" | "0");
+        let may_group =
+            after.len() == 3 && !matches!(before.trim_start_matches(['-', '−']), "" | "0");
         ensure!(
             !may_group,
             "{} may be in thousands or have decimals; write it with no thousands separator, or \
@@ -53,7 +54,12 @@ fn number(value: &str, dot_may_group: bool) -> anyhow::Result<f64> {
             quoted(value)
         );
     }
-    value.replace(',', ".").parse().map_err(|_| anyhow!("{} is not a number", quoted(value)))
+    // Some countries put a space between the thousands, and typeset text has a minus of its own.
+    let groups = Vec::from_iter(value.split(char::is_whitespace));
+    let is_group = |group: &&str| group.find([',', '.']).unwrap_or(group.len()) == 3;
+    let digits = if groups[1..].iter().all(is_group) { &groups.concat() } else { value };
+    let digits = digits.replace(',', ".").replace('−', "-");
+    digits.parse().map_err(|_| anyhow!("{} is not a number", quoted(value)))
 }
 
 pub fn whole(value: &str) -> anyhow::Result<i64> {

@@ -8,6 +8,7 @@ use anyhow::{Context, ensure};
 
 use super::element::{Allowance, Element};
 use super::{json, xml};
+use crate::cli::typed::Notes;
 use crate::model::limits::named;
 
 pub struct Files {
@@ -26,6 +27,7 @@ impl Files {
         // To open a pipe that a map names would wait for ever.
         let metadata = fs::metadata(path)?;
         ensure!(metadata.is_file(), "it is not a plain file");
+        ensure!(metadata.len() > 0, "it is empty");
         self.bytes.spend(usize::try_from(metadata.len())?)?;
         let mut file = Vec::new();
         File::open(path)?.take(metadata.len()).read_to_end(&mut file)?;
@@ -62,21 +64,22 @@ pub fn beside(path: &Path, reference: &str) -> PathBuf {
 }
 
 /// The nearest Tiled project above `map` that lists a folder with the map in it.
-pub fn project_of(map: &Path, files: &mut Files) -> anyhow::Result<Option<Element>> {
-    let map = map.canonicalize()?;
+pub fn project_of(map: &Path, files: &mut Files, notes: &mut Notes) -> Option<Element> {
+    let map = map.canonicalize().ok()?;
     for folder in map.ancestors().skip(1) {
         let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
         let is_project = |path: &PathBuf| path.extension().is_some_and(|it| it == "tiled-project");
         let mut paths = Vec::from_iter(paths.filter(is_project));
         paths.sort();
         for path in paths {
-            let project = files.open(&path, "project");
-            let project = project.with_context(|| format!("the project {}", path.display()))?;
+            // It may have nothing to do with this map, so it must not stop the import.
+            let skip = |why| notes.add(format!("skipped the project {}: {why:#}", path.display()));
+            let Ok(project) = files.open(&path, "project").map_err(skip) else { continue };
             let listed = |name: &Element| folder.join(&name.text).canonicalize().ok();
             if project.all("folders").filter_map(listed).any(|listed| map.starts_with(listed)) {
-                return Ok(Some(project));
+                return Some(project);
             }
         }
     }
-    Ok(None)
+    None
 }

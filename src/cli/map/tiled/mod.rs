@@ -33,7 +33,7 @@ pub fn read(path: &Path, legend: &Legend, notes: &mut Notes) -> anyhow::Result<C
     let mut files = Files::new();
     let map = files.open(path, "map")?;
     let grid = Grid::of(&map)?;
-    let project = files::project_of(path, &mut files)?;
+    let project = files::project_of(path, &mut files, notes);
     let mut objects = Objects::new(files, Classes::of(project.as_ref()));
     let tilesets = objects.tilesets(&map, path)?;
     let layers = layers_of(&map, [0.0; 2]);
