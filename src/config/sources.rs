@@ -22,12 +22,10 @@ impl Config {
         let entries =
             |folder| fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path());
         // An editor's copy of the file, or a draft of it, may yet be renamed into its place.
+        let name = self.path.file_name().unwrap_or_default().as_encoded_bytes();
         let is_copy = |path: &PathBuf| {
-            let names = path.file_name().zip(self.path.file_name());
-            path.extension().is_some_and(|it| it == "backup")
-                || names.is_some_and(|(name, own)| {
-                    name.as_encoded_bytes().starts_with(own.as_encoded_bytes())
-                })
+            !path.is_symlink()
+                && path.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(name))
         };
         own.into_iter()
             .chain(self.sources.secret.iter().cloned())

@@ -236,6 +236,11 @@ pub fn locate(recipe: &Recipe, config_folder: &Path) -> Result<(PathBuf, PathBuf
         let cause = format!("the folder {} is missing", dir.display());
         return Err(Problem::new(cause, "make it, or correct `dir`"));
     }
+    let mut writable = recipe.writable.iter().map(|path| config_folder.join(path));
+    if let Some(missing) = writable.find(|path| !path.exists()) {
+        let cause = format!("{} is missing", missing.display());
+        return Err(Problem::new(cause, "make it, or correct `writable`"));
+    }
     let program = &recipe.program;
     let places = if program.contains('/') {
         vec![dir.join(program)]

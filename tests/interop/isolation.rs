@@ -65,7 +65,7 @@ impl Setup {
             "alpha/cupid.password",
             "alpha/world.sav",
             "alpha/old.log",
-            "alpha/old.backup",
+            "alpha/world.backup",
             "alpha/peers.toml.new",
             "alpha/maps/town",
             "home/.profile",
@@ -78,6 +78,7 @@ impl Setup {
                 .args([node.config(), node.folder().join("keys")])
                 .arg(&folder),
         );
+        fs::write(folder.join("old.backup"), "zonemesh backup 1\n").unwrap();
         // A secret may be a link to some other place.
         fs::rename(folder.join("keys/zone.token"), setup.path("vault/zone.token")).unwrap();
         symlink("../../vault/zone.token", folder.join("keys/zone.token")).unwrap();
@@ -263,6 +264,7 @@ fn is_isolated(user: u32, lacks: &'static str) {
 
     // What a server does with the files that were there reaches them, and nothing else does.
     beside.can("write('maps/town'); write('tmp', 'saved'); os.rename('tmp', 'world.sav')");
+    beside.can("read('world.backup')");
     beside.cannot("read('peers.toml')");
     beside.cannot("write('keys/node')");
     beside.tries("write('tmp'); os.rename('tmp', 'peers.toml')");

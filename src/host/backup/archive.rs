@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
+use rustix::fs::{Mode, OFlags};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -53,6 +54,18 @@ impl<W: Write> Write for Summing<W> {
     fn flush(&mut self) -> io::Result<()> {
         self.to.flush()
     }
+}
+
+/// The backups that lie in `folder`. A game may have files of its own with their extension.
+pub fn found_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let is_backup = |path: &PathBuf| {
+        let flags = OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        let mut start = [0; MAGIC.len()];
+        let file = rustix::fs::open(path, flags, Mode::empty()).map(File::from);
+        file.is_ok_and(|mut file| file.read_exact(&mut start).is_ok()) && start == MAGIC.as_bytes()
+    };
+    let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    paths.filter(|path| path.extension().is_some_and(|it| it == "backup")).filter(is_backup)
 }
 
 pub(super) fn write(

@@ -12,6 +12,7 @@ mod restore;
 
 use std::path::Path;
 
+pub use self::archive::found_in;
 pub use self::archive::{Archive, Manifest};
 pub use self::dated::write_dated;
 pub use self::error::Error;

@@ -17,11 +17,12 @@ pub(super) enum Helper {
 }
 
 impl Helper {
+    /// None has "zonemesh" in it, so that `pkill zonemesh` ends only the node.
     fn name(self) -> &'static str {
         match self {
-            Self::Exec => "zonemesh-exec",
-            Self::Relay => "zonemesh-relay",
-            Self::Probe => "zonemesh-probe",
+            Self::Exec => "instance-exec",
+            Self::Relay => "instance-relay",
+            Self::Probe => "instance-probe",
         }
     }
 

@@ -6,15 +6,14 @@
 use std::collections::BTreeSet;
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
-use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
-use std::time::SystemTime;
 
 use anstream::adapter::strip_bytes;
 use tracing::warn;
 
-use super::lock;
+use super::{Identity, lock};
 use crate::model::limits::{ENDED_LOGS, LOG_BYTES, LOG_READ_BYTES};
 use crate::model::{WorldName, digest};
 
@@ -50,7 +49,10 @@ impl Logs {
         lock(&self.in_use).insert(path.clone());
         DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
         let file = append_to(&path)?;
-        Ok(Log { path, start: Place { file: identity(&file)?, offset: file.metadata()?.len() } })
+        Ok(Log {
+            path,
+            start: Place { file: Identity::of(&file.metadata()?), offset: file.metadata()?.len() },
+        })
     }
 
     /// For a world that has ended. The oldest logs of such worlds make room.
@@ -85,13 +87,6 @@ impl Logs {
 struct Place {
     file: Identity,
     offset: u64,
-}
-
-/// A later file may get the same inode, so its birth is part of this.
-type Identity = (u64, Option<SystemTime>);
-
-fn identity(file: &File) -> io::Result<Identity> {
-    file.metadata().map(|found| (found.ino(), found.created().ok()))
 }
 
 /// The output of one run.
@@ -191,7 +186,7 @@ fn files(path: &Path, start: Option<Place>) -> io::Result<Vec<(File, Place)>> {
             Err(error) if error.kind() == ErrorKind::NotFound => continue,
             file => file?,
         };
-        let this = identity(&file)?;
+        let this = Identity::of(&file.metadata()?);
         let start = start.filter(|start| start.file == this);
         if files.iter().all(|(_, place)| place.file != this) {
             files.insert(0, (file, start.unwrap_or(Place { file: this, offset: 0 })));

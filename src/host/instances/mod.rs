@@ -15,9 +15,13 @@ mod relay;
 mod watch;
 
 use std::collections::BTreeMap;
+use std::fs::Metadata;
 use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, UNIX_EPOCH};
 
+use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc::{self, UnboundedSender};
 use tokio::task::spawn_blocking;
 use tracing::warn;
@@ -103,6 +107,16 @@ impl Processes {
                     .signal(Signal::Kill);
             }
         }
+    }
+}
+
+/// Tells one file from another. A new file may get the inode of a deleted one, but is born later.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+struct Identity(u64, Option<Duration>);
+
+impl Identity {
+    fn of(file: &Metadata) -> Self {
+        Self(file.ino(), file.created().ok().and_then(|it| it.duration_since(UNIX_EPOCH).ok()))
     }
 }
 

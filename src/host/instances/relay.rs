@@ -60,6 +60,8 @@ pub(super) fn spawn(
 
 pub(super) fn run() -> anyhow::Result<()> {
     rustix::process::setsid()?;
+    // In `top` it would be "exe", after the path that it was started by.
+    rustix::thread::set_name(c"instance-relay")?;
     let mut arguments = env::args_os().skip(1);
     let pid = arguments.next().and_then(|pid| pid.to_str()?.parse().ok());
     let server = pid.and_then(procfs::stat).context("the server's process is missing")?;

@@ -36,7 +36,7 @@ fn a_folder_that_cannot_be_given_to_a_server_fails_its_start() {
     for (setting, cause) in [
         ("dir = 'keys'", "is where the node keeps its keys or stores"),
         ("writable = ['state']", "is where the node keeps its keys or stores"),
-        ("writable = ['saves']", "`writable` names what is not there"),
+        ("writable = ['saves']", "saves is missing; make it, or correct `writable`"),
     ] {
         let mesh = Mesh::plan(ONE).build().start_with(&arena(SERVE, setting));
         let reply = mesh["alpha"].zone().call("world-start", keyed("a"));

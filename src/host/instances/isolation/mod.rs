@@ -25,6 +25,7 @@ pub(super) use self::stand_in::{StandIn, Tenant};
 use super::helper::Helper;
 use crate::config::Config;
 use crate::config::save::OWN_PREFIX;
+use crate::host::backup;
 use crate::model::digest;
 
 /// What the node knows of one server's isolation. All paths are absolute.
@@ -53,7 +54,9 @@ impl Plan {
             paths.iter().map(|path| Ok(std::path::absolute(path)?.into())).collect()
         };
         let mut plan = Self {
-            secrets: absolute(config.secrets())?,
+            secrets: absolute(
+                config.secrets().into_iter().chain(backup::found_in(config.folder())).collect(),
+            )?,
             trusted: absolute(
                 config.sources.public.iter().cloned().chain([own_program()?]).collect(),
             )?,

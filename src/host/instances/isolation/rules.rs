@@ -51,7 +51,7 @@ impl Rules {
 
         let mut open = BTreeSet::from([dir.clone()]);
         for path in &plan.writable {
-            open.insert(real(Path::new(path)).context("`writable` names what is not there")?);
+            open.insert(real(Path::new(path))?);
         }
         for path in open.iter().filter(|path| !path.starts_with(&data)) {
             ensure!(

@@ -20,6 +20,7 @@ use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
 use serde::{Deserialize, Serialize};
 
 use super::rules::{Rules, is_folder, names_in};
+use crate::host::instances::Identity;
 
 const VIEW: &str = "view";
 const RECORD: &str = "record";
@@ -45,11 +46,11 @@ struct Record {
     pairs: BTreeMap<OsString, Pair>,
 }
 
-/// The inodes that have one name.
+/// The two files that have one name.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 struct Pair {
-    real: u64,
-    view: u64,
+    real: Identity,
+    view: Identity,
     kind: Kind,
 }
 
@@ -106,9 +107,9 @@ impl StandIn {
             let (real, view) = self.both(&name);
             let is_guarded = record.guarded.contains(&name);
             let is_current = |pair: &Pair| match pair.kind {
-                Kind::Shared | Kind::Made => !is_guarded && Some(pair.real) == inode(&real),
+                Kind::Shared | Kind::Made => !is_guarded && Some(pair.real) == identity(&real),
                 Kind::LentByLink => {
-                    Some(pair.real) == inode(&real) && (!mounts || real.is_symlink())
+                    Some(pair.real) == identity(&real) && (!mounts || real.is_symlink())
                 }
                 // Any place of the right kind will do, and running servers have their mounts on this one.
                 Kind::LentByMount => {
@@ -155,15 +156,15 @@ impl StandIn {
         for name in BTreeSet::from_iter(names_in(&self.view()).chain(record.pairs.keys().cloned()))
         {
             let (real, view) = self.both(&name);
-            let (known, now) = (record.pairs.get(&name).copied(), inode(&view));
+            let (known, now) = (record.pairs.get(&name).copied(), identity(&view));
             if known.map(|pair| pair.view) == now {
                 continue;
             }
             let may_change = !record.guarded.contains(&name)
-                && inode(&real).is_none_or(|real| known.is_some_and(|pair| pair.real == real));
+                && identity(&real).is_none_or(|real| known.is_some_and(|pair| pair.real == real));
             if may_change && now.is_some() {
                 if let Ok((kind, view)) = self.publish(&name)
-                    && let Some(real) = inode(&real)
+                    && let Some(real) = identity(&real)
                 {
                     record.pairs.insert(name, Pair { real, view, kind });
                     continue;
@@ -180,16 +181,16 @@ impl StandIn {
         }
     }
 
-    /// Gives `dir` an entry of the view. Also tells which inode that was, as the server is not waiting.
-    fn publish(&self, name: &OsStr) -> io::Result<(Kind, u64)> {
+    /// Gives `dir` an entry of the view. Also tells which file that was, as the server is not waiting.
+    fn publish(&self, name: &OsStr) -> io::Result<(Kind, Identity)> {
         let ((real, view), draft) = (self.both(name), self.path.join(DRAFT));
         remove(&draft)?;
         let found = view.symlink_metadata()?;
         let published = if found.is_file() && fs::hard_link(&view, &draft).is_ok() {
-            (Kind::Shared, draft.symlink_metadata()?.ino())
+            (Kind::Shared, Identity::of(&draft.symlink_metadata()?))
         } else {
             symlink(view.strip_prefix(&self.dir).unwrap_or(&view), &draft)?;
-            (Kind::Made, found.ino())
+            (Kind::Made, Identity::of(&found))
         };
         fs::rename(&draft, real)?;
         Ok(published)
@@ -199,13 +200,13 @@ impl StandIn {
     fn clear_away(&self, record: &mut Record) -> io::Result<()> {
         for (name, pair) in record.pairs.clone() {
             let (real, view) = self.both(&name);
-            if inode(&view) != Some(pair.view) {
+            if identity(&view) != Some(pair.view) {
                 continue;
             }
             if pair.kind != Kind::Made {
                 // A folder that is not empty keeps the view from being removed below.
                 remove(&view).unwrap_or_default();
-            } else if inode(&real).is_none_or(|real| real == pair.real) {
+            } else if identity(&real).is_none_or(|real| real == pair.real) {
                 remove(&real)?;
                 fs::rename(view, real)?;
             }
@@ -248,7 +249,7 @@ impl StandIn {
 
 impl Record {
     fn note(&mut self, name: OsString, real: &Path, view: &Path, kind: Kind) {
-        if let Some((real, view)) = inode(real).zip(inode(view)) {
+        if let Some((real, view)) = identity(real).zip(identity(view)) {
             self.pairs.insert(name, Pair { real, view, kind });
         }
     }
@@ -262,7 +263,14 @@ impl Tenant {
 
     /// A failure loses nothing: the files are in the view, and the next try finds them.
     pub fn catch_up(&self) {
-        if self.notices().is_none_or(|notices| rustix::io::read(notices, &mut [0; 4096]).is_ok()) {
+        let mut has_changed = self.notices.is_none();
+        if let Some(notices) = &self.notices {
+            // One pass answers all notices that are there now. It does not matter what they say.
+            let waiting = rustix::io::ioctl_fionread(notices).unwrap_or_default();
+            has_changed =
+                waiting > 0 && rustix::io::read(notices, &mut vec![0; waiting as usize]).is_ok();
+        }
+        if has_changed {
             self.in_step(|_| Ok(())).unwrap_or_default();
         }
     }
@@ -285,8 +293,8 @@ impl Tenant {
     }
 }
 
-fn inode(path: &Path) -> Option<u64> {
-    path.symlink_metadata().ok().map(|found| found.ino())
+fn identity(path: &Path) -> Option<Identity> {
+    path.symlink_metadata().ok().map(|found| Identity::of(&found))
 }
 
 /// Removes a file, a link or an empty folder, if there is one.
