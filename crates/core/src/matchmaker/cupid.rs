@@ -14,7 +14,7 @@ use super::Starting;
 use crate::Node;
 use crate::game::matching::{Party, Pool};
 use crate::instances::Placed;
-use crate::model::limits::{CUPID_PLAYERS, CUPID_SILENCE_TIME};
+use crate::model::limits::{CUPID_SILENCE_TIME, named};
 use crate::model::{MatchRules, Moment, Now, PlayerId, Queue, QueueName, UnixMs, WorldName};
 use crate::registry::Atlas;
 use crate::stored::Serial;
@@ -202,7 +202,10 @@ impl Node {
         }
         if let Some((seen, _)) = lobbies.pollers.get_mut(&poller) {
             lobbies.silences.remove(&(std::mem::replace(seen, now.mono), poller.clone()));
-        } else if lobbies.len() >= CUPID_PLAYERS {
+        } else if let Err(full) =
+            Failure::check_count("pollers", lobbies.len() + 1, named::CUPID_PLAYERS)
+        {
+            self.count_failure("a Cupid port", &full);
             return Answer::Full;
         } else {
             let party = Party::new(poller.1.clone(), 1, None, now.mono, Duration::ZERO);
