@@ -63,7 +63,8 @@ export class Game {
       if (node) await retry("the world on demand to stop", () => node.command("drain", "--deadline", "100ms"));
     } finally {
       await Promise.all(this.#nodes.map((node) => node.stop()));
-      await rm(this.#folder, { recursive: true });
+      // The relay of an adopted instance may still be tidying up in there.
+      await rm(this.#folder, { maxRetries: 5, recursive: true });
     }
   }
 

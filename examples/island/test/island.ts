@@ -81,11 +81,11 @@ export class Island {
     await until("the nodes to restart", () => nodes.every((name) => !pids.includes(this.node(name).pid)));
   }
 
-  /** The game's processes. Each has inherited the folder's name. */
+  /** The game's processes. Each has the folder, or one within it, as its TMPDIR. */
   processes(): string[] {
     return readdirSync("/proc").filter((pid) => {
       try {
-        return /^\d+$/.test(pid) && readFileSync(`/proc/${pid}/environ`, "latin1").includes(`TMPDIR=${this.#temporary}\0`);
+        return /^\d+$/.test(pid) && readFileSync(`/proc/${pid}/environ`, "latin1").includes(`TMPDIR=${this.#temporary}`);
       } catch {
         return false; // It has ended, or is another user's.
       }
