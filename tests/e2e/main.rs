@@ -68,6 +68,7 @@ mod scene;
 mod schema;
 mod sharing;
 mod shops;
+mod slow_links;
 mod ssh;
 mod storage;
 mod stores;

@@ -1,5 +1,4 @@
-//! What needs no process: properties of any input, checked with fixed seeds, the recording of peer
-//! protocol 1, and the page of limits.
+//! What needs no process: properties of any input, checked with fixed seeds, and the page of limits.
 //!
 //! `fuzz/` runs the same harness under cargo-fuzz.
 
@@ -8,7 +7,6 @@ mod frames;
 mod harness;
 mod limits_page;
 mod packets;
-mod recording;
 
 use proptest::test_runner::{Config, RngSeed};
 

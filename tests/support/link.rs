@@ -9,17 +9,19 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::tcp::{OwnedReadHalf, OwnedWriteHalf};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{mpsc, watch};
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep, sleep_until};
 
 use super::Port;
 
 const CHUNK_BYTES: usize = 32 << 10;
 /// With `CHUNK_BYTES`, what the network holds in one direction before the sender has to wait.
 const CHUNKS_IN_FLIGHT: usize = 64;
+/// What a throttled link passes on at once: about an IP packet.
+const PIECE_BYTES: usize = 1400;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum State {
-    Up { delay: Duration },
+    Up { delay: Duration, bytes_per_s: Option<u32> },
     Stalled,
     Cut,
 }
@@ -33,7 +35,7 @@ pub struct Link {
 
 impl Default for Link {
     fn default() -> Self {
-        let state = watch::Sender::new(State::Up { delay: Duration::ZERO });
+        let state = watch::Sender::new(State::Up { delay: Duration::ZERO, bytes_per_s: None });
         Self { state, ports: Vec::new() }
     }
 }
@@ -66,10 +68,16 @@ impl Link {
 
     /// Passes everything on, `delay` late in each direction.
     pub fn delay(&self, delay: Duration) {
-        self.state.send_replace(State::Up { delay });
+        self.state.send_replace(State::Up { delay, bytes_per_s: None });
     }
 
-    /// Ends a cut, a stall or a delay.
+    /// Passes everything on, in small pieces at this rate in each direction.
+    pub fn throttle(&self, bytes_per_s: u32) {
+        self.state
+            .send_replace(State::Up { delay: Duration::ZERO, bytes_per_s: Some(bytes_per_s) });
+    }
+
+    /// Ends a cut, a stall, a delay or a throttle.
     pub fn heal(&self) {
         self.delay(Duration::ZERO);
     }
@@ -131,22 +139,31 @@ async fn carry(
     };
     let write = async move {
         while let Some((sent, chunk)) = in_flight.recv().await {
-            let delay = passable(&mut state).await?;
+            let (delay, _) = passable(&mut state).await?;
             if !delay.is_zero() {
                 sleep_until(sent + delay).await;
             }
-            to.write_all(&chunk).await?;
+            let mut rest = &chunk[..];
+            while !rest.is_empty()
+                && let (_, Some(bytes_per_s)) = passable(&mut state).await?
+            {
+                let piece;
+                (piece, rest) = rest.split_at(rest.len().min(PIECE_BYTES));
+                sleep(Duration::from_secs(piece.len() as u64) / bytes_per_s).await;
+                to.write_all(piece).await?;
+            }
+            to.write_all(rest).await?;
         }
         Ok(())
     };
     tokio::try_join!(read, write).map(drop)
 }
 
-/// Waits until the link is up, and returns its delay.
-async fn passable(state: &mut watch::Receiver<State>) -> io::Result<Duration> {
+/// Waits until the link is up, and returns its delay and its rate.
+async fn passable(state: &mut watch::Receiver<State>) -> io::Result<(Duration, Option<u32>)> {
     loop {
-        if let State::Up { delay } = *state.borrow_and_update() {
-            return Ok(delay);
+        if let State::Up { delay, bytes_per_s } = *state.borrow_and_update() {
+            return Ok((delay, bytes_per_s));
         }
         state.changed().await.map_err(io::Error::other)?;
     }

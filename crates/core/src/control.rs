@@ -1,4 +1,4 @@
-//! The packets of the control lane. A node sends them to itself too, so that a handoff within one
+//! The packets between nodes, but for chat. A node sends them to itself too, so that a handoff within one
 //! node runs the same code as one between two.
 //!
 //! Their JSON is the peer protocol: variants and fields may be added, and a node ignores those that
@@ -11,6 +11,7 @@ use super::instances;
 use super::movement::Moves;
 use super::post::Letter;
 use super::stored::{Pin, Sanction, Serial, StoreId};
+use super::stream::Lane;
 use super::vault::{Answer, Question, Standing};
 use crate::model::{
     ChannelName, Epoch, Generation, Json, NodeName, PlayerId, PlayerName, Rank, Ticket, TicketHash,
@@ -63,6 +64,10 @@ pub(super) enum Control {
         login: Serial,
         world: WorldName,
     },
+    /// Answers a `late` recall: the record is in an outbox, and a slow link is carrying it.
+    Coming {
+        login: Serial,
+    },
     /// Answers a recall for an earlier generation than the one that is held. The login asks again
     /// if it is still waiting, so that a late recall cannot evict the login that it led to.
     Later {
@@ -90,6 +95,36 @@ pub(super) enum Control {
     Sanction(PlayerId, Sanction),
 }
 
+impl Control {
+    /// A packet keeps its order with those of its lane, and passes no earlier control packet. So
+    /// one may leave the control lane only if later control packets can do without it.
+    pub fn lane(&self) -> Lane {
+        use instances::Packet::Served;
+        match self {
+            _ if self.letter().is_some_and(|letter| !letter.is_parcel()) => Lane::Control,
+            Self::Post(_) => Lane::Handoffs,
+            Self::ToVault(question) => question.lane(),
+            Self::FromVault(answer) => answer.lane(),
+            Self::Moves(Moves::Start(_) | Moves::Course { .. }) => Lane::Courses,
+            Self::Call { .. }
+            | Self::Called(..)
+            | Self::Offer(..)
+            | Self::Errand { .. }
+            | Self::Instances(Served(..)) => Lane::Calls,
+            _ => Lane::Control,
+        }
+    }
+
+    pub fn letter(&self) -> Option<&Letter> {
+        match self {
+            Self::Post(letter)
+            | Self::ToVault(Question::Post(letter))
+            | Self::FromVault(Answer::Post(letter)) => Some(letter),
+            _ => None,
+        }
+    }
+}
+
 /// What a node says of itself.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Profile {
@@ -112,6 +147,22 @@ pub(super) struct Profile {
     /// A digest of its catalogue.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub items: Option<u32>,
+}
+
+/// The part of a profile that says which stores and terms the packets after it are about.
+#[derive(Debug, PartialEq)]
+pub(super) struct Dealings {
+    vault: Option<NodeName>,
+    pin: Option<Pin>,
+    serves: Option<(StoreId, Option<u64>)>,
+    asks_in: Option<u64>,
+}
+
+impl Profile {
+    pub fn dealings(&self) -> Dealings {
+        let serves = self.serves.map(|vault| (vault.store, vault.term));
+        Dealings { vault: self.vault.clone(), pin: self.pin, serves, asks_in: self.asks_in }
+    }
 }
 
 /// A world, as all nodes know it.
@@ -178,6 +229,8 @@ pub(super) struct Recall {
     pub player: PlayerId,
     pub generation: Generation,
     pub kick: bool,
+    /// The login has used half its time, and wants to hear if the record is on its way.
+    pub late: bool,
 }
 
 /// Something to be done in the world that holds a player, wherever that is.

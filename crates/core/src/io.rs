@@ -36,6 +36,7 @@ pub enum Input {
     Spare {
         conn: ConnId,
     },
+    /// With no bytes, it says that some are arriving which cannot be handed in yet.
     Received {
         conn: ConnId,
         bytes: BytesMut,

@@ -25,6 +25,7 @@ mod members;
 mod metronome;
 mod movement;
 mod node;
+mod patience;
 mod peers;
 mod picking;
 mod players;

@@ -20,7 +20,7 @@ use crate::wire::packet::{self, Request, to_json};
 use crate::wire::{Code, Failure};
 
 /// The versions of the peer protocol that this release speaks.
-const PROTOCOLS: RangeInclusive<u32> = 1..=1;
+const PROTOCOLS: RangeInclusive<u32> = 2..=2;
 
 /// Heartbeats come each second; a link without a byte for this long is dead.
 pub(super) const LINK_SILENCE: Duration = Duration::from_secs(3);

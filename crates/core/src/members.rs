@@ -6,11 +6,12 @@
 use std::collections::BTreeMap;
 
 use super::Node;
-use super::control::{Control, Profile};
+use super::control::{Control, Dealings, Profile};
 use super::gate::Effect;
+use super::post::Letter;
 use super::stored::StoreId;
 use crate::model::NodeName;
-use crate::model::limits::named;
+use crate::model::limits::{CONTROL_BUFFER_BYTES, named};
 use crate::wire::Failure;
 use crate::wire::event::{NodeDown, NodeUp, Wall};
 use crate::wire::packet::{KEPT_BYTES, put_json};
@@ -25,6 +26,22 @@ pub(super) struct Member {
     pub profile: Option<Profile>,
     /// Its snapshot is complete.
     pub ready: bool,
+    /// What it was last told in a profile.
+    told: Option<Dealings>,
+}
+
+impl Member {
+    /// Whether a packet for this member changes the meaning of those before it, and so must not
+    /// pass them on their lanes.
+    fn needs_fence(&mut self, packet: &Control) -> bool {
+        match packet {
+            Control::Profile(profile) => {
+                let dealings = Some(profile.dealings());
+                std::mem::replace(&mut self.told, dealings) != self.told
+            }
+            other => other.letter().is_some_and(Letter::is_tally),
+        }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -96,7 +113,7 @@ impl Node {
     /// Refuses to send a zone's `data` to a node that is far behind already, so that no zone can fill
     /// the lane and end the session for all.
     pub(super) fn check_lane(&self, to: &NodeName) -> Result<(), Failure> {
-        let backlog = self.peers.get(to).map_or(0, |peer| peer.stream.control_backlog());
+        let backlog = self.peers.get(to).map_or(0, |peer| peer.stream.backlog());
         Failure::check_count(
             "bytes on their way to that node",
             backlog,
@@ -109,18 +126,21 @@ impl Node {
     }
 
     pub(super) fn transmit(&mut self, to: &NodeName, session: SessionId, packet: Control) {
-        if self.members.get(to).is_none_or(|member| member.session != session) {
+        let Some(member) = self.members.all.get_mut(to).filter(|it| it.session == session) else {
             return;
-        }
+        };
         if *to == self.settings.name {
             self.handle_control(to, packet);
         } else if let Some(stream) = self.peers.stream(to) {
+            if member.needs_fence(&packet) {
+                stream.fence();
+            }
             let json = &mut self.members.json;
             put_json(json, &packet);
-            let fits = stream.push_control(self.now.mono, json);
+            stream.push(packet.lane(), json);
             json.clear();
             json.shrink_to(KEPT_BYTES);
-            if !fits {
+            if stream.backlog() > CONTROL_BUFFER_BYTES {
                 self.drop_session(to, "it has fallen too far behind");
             }
         }
@@ -128,7 +148,8 @@ impl Node {
 
     pub(super) fn open_session(&mut self, node: NodeName) {
         self.members.last_session.0 += 1;
-        let member = Member { session: self.members.last_session, profile: None, ready: false };
+        let session = self.members.last_session;
+        let member = Member { session, profile: None, ready: false, told: None };
         self.members.all.insert(node.clone(), member);
         self.send(&node, Control::Profile(self.profile()));
         if node != self.settings.name {
@@ -222,6 +243,7 @@ impl Node {
 
             Control::Recall(recall) => self.handle_recall(from, &recall),
             Control::Occupied { login, world } => self.handle_occupied(login, &world),
+            Control::Coming { login } => self.handle_coming(login),
             Control::Later { login, generation } => self.recall_later(from, login, generation),
 
             Control::Call { call, world, data } => self.handle_call(from, call, &world, &data),

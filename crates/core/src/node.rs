@@ -203,7 +203,10 @@ impl Node {
         self.keep_time(now);
         while let Some(timer) = self.timers.pop_due(self.now.mono) {
             self.stirred = true;
-            self.fire(timer);
+            match self.postponement(&timer) {
+                Some(later) => self.timers.set(timer, later),
+                None => self.fire(timer),
+            }
             self.settle();
         }
     }
@@ -256,7 +259,7 @@ impl Node {
             Timer::Barrier(serial) => self.lift_barrier(serial),
             Timer::Call(serial) => self.call_timed_out(serial),
             Timer::Inquiry(serial) => self.pursue_inquiry(serial),
-            Timer::Ring(serial) => self.calls.forget_ring(serial),
+            Timer::Ring(serial) => self.ring_timed_out(serial),
             Timer::Login(serial) => self.pursue_login(serial),
             Timer::Question(serial) => self.question_timed_out(serial),
             Timer::MapReader(serial) => self.map_reader_timed_out(serial),

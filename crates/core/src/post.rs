@@ -22,6 +22,16 @@ pub(super) struct Letter {
     says: Says,
 }
 
+impl Letter {
+    pub fn is_tally(&self) -> bool {
+        matches!(self.says, Says::Tally(_))
+    }
+
+    pub fn is_parcel(&self) -> bool {
+        matches!(self.says, Says::Parcel(..))
+    }
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 enum Says {
@@ -57,7 +67,7 @@ pub(super) enum Outcome {
 #[derive(Debug)]
 pub(super) enum PostOutput {
     Write(PostWrite),
-    /// A write that may be lost: the parcels are sent again, and found to be duplicates.
+    /// A write that may be lost: the next tally shows again that the parcels have arrived.
     Trim(PostWrite),
     Send(Owner, Letter),
 }
@@ -312,9 +322,8 @@ impl Post {
         if let Some(answer) = answer {
             self.send(store, answer);
         }
-        // Parcels that the tally's mark covers are sent too, and acknowledged as duplicates: so
-        // there is one way to trim, and it is the one that is used all the time.
-        self.pump(store);
+        // The mark is as good as an acknowledgement, so what it covers is not sent again.
+        self.trim(store, theirs.mark.number);
         outcome
     }
 
@@ -325,6 +334,7 @@ impl Post {
         let Exchange::Flowing { sent, sent_bytes, .. } = &mut book.exchange else {
             return;
         };
+        let before = book.account.acked;
         while book.account.acked < acked
             && let Some(parcel) = book.outbox.pop_front()
         {
@@ -334,8 +344,10 @@ impl Post {
                 *sent_bytes -= parcel.cargo.size();
             }
         }
-        let write = PostWrite::Account(store, book.account.clone());
-        self.outputs.push_back(PostOutput::Trim(write));
+        if book.account.acked > before {
+            let write = PostWrite::Account(store, book.account.clone());
+            self.outputs.push_back(PostOutput::Trim(write));
+        }
         self.pump(store);
     }
 
@@ -359,5 +371,45 @@ impl Post {
             let owner = book.account.owner.clone();
             self.outputs.push_back(PostOutput::Send(owner, letter));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Hands over the letters that `from` has written, and gives its parcels.
+    fn deliver(from: &mut Post, to: &mut Post) -> Vec<Letter> {
+        let mut parcels = Vec::new();
+        while let Some(output) = from.poll_output() {
+            if let PostOutput::Send(_, letter) = output {
+                parcels.extend(letter.is_parcel().then(|| letter.clone()));
+                to.handle_letter(letter);
+            }
+        }
+        parcels
+    }
+
+    #[test]
+    fn a_parcel_whose_acknowledgement_is_lost_is_neither_sent_again_nor_taken_again() {
+        let ids = [1, 2].map(|id| StoreId([id; 8]));
+        let [mut sender, mut receiver] = ids.map(|id| Post::new(id, 0, StoredPost::default()));
+        let meet = |sender: &mut Post, receiver: &mut Post| {
+            for (post, other) in [(&mut *sender, ids[1]), (&mut *receiver, ids[0])] {
+                assert!(post.enrol(other, &Owner::Vault).is_empty());
+                post.close(other);
+                post.open(other);
+            }
+            deliver(receiver, sender);
+            deliver(sender, receiver)
+        };
+        meet(&mut sender, &mut receiver);
+        sender.append(ids[1], Cargo::Copies(Vec::new()));
+        let parcel = deliver(&mut sender, &mut receiver).remove(0);
+        while receiver.poll_output().is_some() {}
+
+        assert!(meet(&mut sender, &mut receiver).is_empty());
+        assert_eq!(sender.outboxes().count(), 0);
+        assert!(matches!(receiver.handle_letter(parcel), Outcome::Duplicate));
     }
 }

@@ -3,7 +3,7 @@
 use zonemesh_core::Input;
 
 use crate::agenda::{Event, Ms};
-use crate::net::{Party, Socket};
+use crate::net::{Party, Shape, Socket};
 use crate::settings::settings;
 use crate::sim::Sim;
 use crate::trace::trace;
@@ -18,6 +18,7 @@ pub const FAULTS: &[Fault] = &[
     reload,
     cut_connection,
     stall_connection,
+    slow_down,
     block_one_way,
     block_link,
     partition,
@@ -110,6 +111,14 @@ fn stall_connection(sim: &mut Sim, until: Ms) {
     let ends = sim.ends(socket);
     trace!(sim.env, Story, "the connection {ends:?} stalls that way until {until}");
     sim.env.net.end(socket).stalled_until = until;
+}
+
+/// What one host sends to each of the others crawls, so that small packets pass large ones.
+fn slow_down(sim: &mut Sim, until: Ms) {
+    let from = sim.any_host();
+    let shape = Shape { kbit_per_s: sim.env.rng.one_of(&[64, 256, 1000]), delay: 0, until };
+    trace!(sim.env, Story, "the ways from n{from} are {shape:?}");
+    (0..sim.hosts.len()).for_each(|to| sim.env.net.shape(from, to, shape));
 }
 
 fn block_one_way(sim: &mut Sim, until: Ms) {

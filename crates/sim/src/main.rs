@@ -23,6 +23,7 @@ mod runner;
 mod scenarios;
 mod settings;
 mod sim;
+mod slow_links;
 mod tally;
 mod trace;
 mod zone;

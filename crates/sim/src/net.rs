@@ -1,4 +1,7 @@
 //! Connections, as TCP gives them: bytes arrive in order, late, in any pieces, or never again.
+//!
+//! The way from one host to another may have a [`Shape`]. All connections that go that way then share
+//! its rate, and wait in one queue, which is as deep as the buffers of SSH and TCP are.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -46,7 +49,41 @@ pub struct End {
     incoming: VecDeque<(Ms, Chunk)>,
 }
 
+/// The rate and the delay of the way from one host to another.
+#[derive(Debug, Clone, Copy)]
+pub struct Shape {
+    pub kbit_per_s: u64,
+    pub delay: Ms,
+    /// When it ends, and its queue empties at once.
+    pub until: Ms,
+}
+
+impl Shape {
+    /// What arrives at once: an IP packet, or a millisecond's worth of them.
+    fn piece_bytes(self) -> usize {
+        (self.kbit_per_s as usize / 8).max(1400)
+    }
+
+    fn micros_for(self, bytes: usize) -> u64 {
+        (bytes as u64 * 8000).div_ceil(self.kbit_per_s)
+    }
+
+    /// The time in which a sender with no overhead gets `bytes` across.
+    pub fn ideal_time(self, bytes: usize) -> Ms {
+        self.micros_for(bytes) / 1000 + self.delay
+    }
+}
+
+#[derive(Default)]
+struct Way {
+    shape: Option<Shape>,
+    /// When its queue will be empty, in microseconds.
+    free_at: u64,
+    carried: usize,
+}
+
 pub struct Net {
+    ways: BTreeMap<(usize, usize), Way>,
     ends: Vec<End>,
     /// Until when nothing gets from one host to another.
     blocked: BTreeMap<(usize, usize), Ms>,
@@ -58,6 +95,7 @@ pub struct Net {
 impl Net {
     pub fn new(plan: &Plan, rng: Rng) -> Self {
         Self {
+            ways: BTreeMap::new(),
             ends: Vec::new(),
             blocked: BTreeMap::new(),
             rng,
@@ -103,6 +141,15 @@ impl Net {
         *blocked = until.max(*blocked);
     }
 
+    pub fn shape(&mut self, from: usize, to: usize, shape: Shape) {
+        self.ways.entry((from, to)).or_default().shape = Some(shape);
+    }
+
+    /// All the bytes that one host has sent to another.
+    pub fn carried(&self, from: usize, to: usize) -> usize {
+        self.ways.get(&(from, to)).map_or(0, |way| way.carried)
+    }
+
     pub fn blocked_until(&self, from: usize, to: usize) -> Ms {
         self.blocked.get(&(from, to)).copied().unwrap_or(0)
     }
@@ -118,22 +165,39 @@ impl Net {
 
     pub fn send(&mut self, agenda: &mut Agenda, from: Socket, chunk: Chunk) {
         let to = from.far();
-        let latency = match (self.owner(from), self.owner(to)) {
-            (Party::Node(_), Party::Node(_)) => self.latency,
-            _ => 2,
+        let mut way = match (self.owner(from), self.owner(to)) {
+            (Party::Node(from), Party::Node(to)) => Some(self.ways.entry((from, to)).or_default()),
+            _ => None,
         };
-        let due = agenda.now + self.rng.within(0..=latency);
+        let due = agenda.now + self.rng.within(0..=if way.is_some() { self.latency } else { 2 });
         let end = &mut self.ends[to.0];
         if !end.open || end.severed {
             return;
         }
-        match chunk {
-            Chunk::Bytes(mut bytes) if bytes.len() > 1 && self.rng.percent(self.split_read) => {
+        if let (Some(way), Chunk::Bytes(bytes)) = (&mut way, &chunk) {
+            way.carried += bytes.len();
+        }
+        let shaped = way.and_then(|way| {
+            Some((way.shape.filter(|shape| agenda.now < shape.until)?, &mut way.free_at))
+        });
+        match (chunk, shaped) {
+            (Chunk::Bytes(mut bytes), Some((shape, free_at))) => {
+                while !bytes.is_empty() {
+                    let piece = bytes.split_to(bytes.len().min(shape.piece_bytes()));
+                    let left_at = (*free_at).max(agenda.now * 1000) + shape.micros_for(piece.len());
+                    *free_at = left_at.min(shape.until.saturating_mul(1000));
+                    let due = free_at.div_ceil(1000) + shape.delay;
+                    end.incoming.push_back((due, Chunk::Bytes(piece)));
+                }
+            }
+            (Chunk::Bytes(mut bytes), None)
+                if bytes.len() > 1 && self.rng.percent(self.split_read) =>
+            {
                 let head = bytes.split_to(1 + self.rng.below(bytes.len() - 1));
                 end.incoming.push_back((due, Chunk::Bytes(head)));
                 end.incoming.push_back((due + self.rng.within(0..=3), Chunk::Bytes(bytes)));
             }
-            whole => end.incoming.push_back((due, whole)),
+            (whole, _) => end.incoming.push_back((due, whole)),
         }
         self.plan_delivery(agenda, to);
     }

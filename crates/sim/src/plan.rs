@@ -78,6 +78,8 @@ pub struct Chances {
     pub mail: u64,
     /// States near their limit, so that a party of them is past its own.
     pub huge_state: u64,
+    /// States that are too large to travel on the control lane.
+    pub large_state: u64,
 }
 
 impl Plan {
@@ -109,6 +111,7 @@ impl Plan {
             picky_world: chance(&[0, 30, 80]),
             mail: chance(&[0, 20, 70]),
             huge_state: 0,
+            large_state: chance(&[0, 0, 0, 30]),
         };
         let vault = rng.percent(97).then(|| rng.below(nodes));
         let disaster = (stormy && rng.percent(20)).then(|| rng.one_of(Disaster::ALL));

@@ -28,7 +28,7 @@ impl Sim {
         assert!(self.ask(zone, Draft::login(player, zone, false, false)).status);
     }
 
-    fn save(&mut self, zone: usize, player: usize) {
+    pub fn save(&mut self, zone: usize, player: usize) {
         let member = self.zones[zone].member(&self.env, player, Some(0));
         let draft = Draft::save(&mut self.env, vec![member]);
         assert!(self.ask(zone, draft).status);

@@ -44,6 +44,8 @@ pub struct Env {
     pub must_stop: Option<usize>,
     /// Tickets on their way to a zone, in the hands of players' clients.
     pub clients: Vec<Vec<String>>,
+    /// A script sets this to make the next states larger.
+    pub padding: usize,
 }
 
 impl Env {
@@ -102,6 +104,7 @@ impl Sim {
             trace: Trace::new(detail),
             must_stop: None,
             clients: vec![Vec::new(); plan.zones.len()],
+            padding: 0,
             plan: plan.clone(),
             rng,
         };

@@ -11,7 +11,6 @@ const RARE_PATHS: &[&str] = &[
     "quarantined",
     "relayed",
     "expired_tickets",
-    "duplicate_parcels",
     "replayed_ops",
     "forced_logins",
     "gaps",

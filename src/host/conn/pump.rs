@@ -9,7 +9,7 @@ use bytes::{Bytes, BytesMut};
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::sync::{Semaphore, watch};
 
-use super::{Sink, Source};
+use super::{Pulse, Sink, Source};
 use crate::host::{Event, Events, patience};
 use crate::mesh::{ConnId, Input};
 use crate::model::limits::CLOSING_TIME;
@@ -37,6 +37,7 @@ impl Pump {
         mut sink: impl Sink,
         queued: UnboundedReceiver<Bytes>,
     ) {
+        let pulse = source.pulse();
         let both_ways =
             async { tokio::join!(self.read(&mut source), self.write(&mut sink, queued)) };
         tokio::select! {
@@ -44,7 +45,19 @@ impl Pump {
             biased;
             _ = both_ways => {}
             () = self.out_of_time() => {}
+            () = self.report_pulse(pulse) => {}
         }
+    }
+
+    /// Never ends.
+    async fn report_pulse(&self, mut pulse: Option<Pulse>) {
+        while let Some(pulse) = &mut pulse
+            && pulse.changed().await.is_ok()
+        {
+            let (conn, bytes) = (self.conn, BytesMut::new());
+            self.events.send(Event::Input(Input::Received { conn, bytes }));
+        }
+        std::future::pending().await
     }
 
     /// Reads to the end, even after the close: a socket that is closed with bytes unread is reset,

@@ -21,11 +21,16 @@ use super::dial_error::{DialError, Failure, Step};
 use super::socket::Socket;
 use super::{PACKET_BYTES, PEERING_PORT, Tunnel, algorithms, identification};
 use crate::config::{Address, Peer};
+use crate::host::conn::Pulse;
 use crate::host::patience::timeout;
 use crate::model::limits::{DIAL_STEP_TIME, SSH_WINDOW_BYTES};
 
 /// How long each of a name's addresses has to itself before the next is tried beside it.
 const HEAD_START: Duration = Duration::from_millis(150);
+
+/// A node behind the host's OpenSSH sees nothing of a packet until all of it has come. One of this
+/// size gets through in time even if a fast link drops to 32 kbit/s.
+const SSHD_PACKET_BYTES: u32 = 8 << 10;
 
 /// Opens a channel to the peering port of `peer`, which is at `address`, with this node's `key`.
 pub async fn dial(key: &PrivateKey, peer: &Peer, address: &Address) -> Result<Tunnel, DialError> {
@@ -43,13 +48,16 @@ async fn take_steps(
     peer: &Peer,
     address: &Address,
 ) -> Result<Tunnel, (Step, Failure)> {
-    let (user, host_keys, forward) = match &peer.sshd {
-        Some(sshd) => (&*sshd.user, slice::from_ref(&sshd.host_key), sshd.forward.clone()),
-        None => ("zonemesh", &peer.keys[..], PEERING_PORT.into()),
+    let (user, host_keys, forward, packet_bytes) = match &peer.sshd {
+        Some(sshd) => {
+            (&*sshd.user, slice::from_ref(&sshd.host_key), sshd.forward.clone(), SSHD_PACKET_BYTES)
+        }
+        None => ("zonemesh", &peer.keys[..], PEERING_PORT.into(), PACKET_BYTES),
     };
     let addresses = take(Step::Resolve, resolve(address)).await?;
     let stream = take(Step::Connect, connect(addresses)).await?;
-    let mut session = take(Step::Handshake, Session::start(stream, host_keys)).await?;
+    let mut session =
+        take(Step::Handshake, Session::start(stream, host_keys, packet_bytes)).await?;
     take(Step::Authenticate, session.authenticate(user, key)).await?;
     take(Step::Forward, session.forward(forward)).await
 }
@@ -86,25 +94,40 @@ async fn connect(addresses: Vec<SocketAddr>) -> Result<TcpStream, Failure> {
 /// An SSH session of ours. Dropping it ends the session, whatever state that is in.
 pub(in crate::host) struct Session {
     handle: client::Handle<PinnedKeys>,
+    pulse: Pulse,
+    largest_packet: u32,
     _hang_up: HangUp,
 }
 
 impl Session {
-    async fn start(stream: TcpStream, host_keys: &[PublicKey]) -> Result<Self, Failure> {
+    async fn start(
+        stream: TcpStream,
+        host_keys: &[PublicKey],
+        largest_packet: u32,
+    ) -> Result<Self, Failure> {
         let _hang_up = HangUp(stream.as_fd().try_clone_to_owned()?.into());
         let mut config = client::Config::default();
         config.client_id = identification();
         config.window_size = SSH_WINDOW_BYTES as u32;
-        config.maximum_packet_size = PACKET_BYTES;
+        config.maximum_packet_size = largest_packet;
         config.preferred = algorithms();
         // A host has keys of several types, and shows the first type that we ask for.
         config.preferred.key = host_keys.iter().flat_map(signatures_of).collect();
 
         let (socket, allowance) = Socket::new(stream);
+        let pulse = socket.pulse();
         let pinned = PinnedKeys(host_keys.into());
         let handle = client::connect_stream(Arc::new(config), socket, pinned).await?;
         allowance.grant();
-        Ok(Self { handle, _hang_up })
+        Ok(Self { handle, pulse, largest_packet, _hang_up })
+    }
+
+    pub(super) fn largest_packet(&self) -> u32 {
+        self.largest_packet
+    }
+
+    pub(super) fn pulse(&self) -> Pulse {
+        self.pulse.clone()
     }
 
     async fn authenticate(&mut self, user: &str, key: &PrivateKey) -> Result<(), Failure> {

@@ -6,6 +6,7 @@
 mod dial;
 mod dial_error;
 mod keyring;
+mod packet_size;
 mod server;
 mod socket;
 #[cfg(test)]

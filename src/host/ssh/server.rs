@@ -20,7 +20,7 @@ use tokio::sync::{oneshot, watch};
 use super::socket::{Allowance, Socket};
 use super::{PACKET_BYTES, PEERING_PORT, Tunnel, algorithms, identification};
 use crate::config::Config;
-use crate::host::conn::Pipe;
+use crate::host::conn::{Pipe, Pulse};
 use crate::host::listener::{Listener, is_spare};
 use crate::host::patience::timeout;
 use crate::host::roster::{Place, Roster, source};
@@ -79,7 +79,8 @@ async fn attend(shared: Arc<Server>, stream: TcpStream, among_strangers: Place) 
     let (welcome, welcomed) = oneshot::channel();
     let (channels, open_channels) = watch::channel(0);
     let (ssh, config) = (shared.ssh_config(), shared.config.clone());
-    let guest = Guest { shared, peer: None, welcome: Some(welcome), allowance, channels };
+    let pulse = socket.pulse();
+    let guest = Guest { shared, peer: None, welcome: Some(welcome), allowance, pulse, channels };
     let session = async { server::start_stream(ssh, socket, guest).await?.1.await };
     let outstayed = async {
         let among_its_own = tokio::select! {
@@ -156,6 +157,7 @@ struct Guest {
     /// Tells [`attend`] that it has signed in, and of its place among that peer's sessions.
     welcome: Option<oneshot::Sender<(Member, Place)>>,
     allowance: Allowance,
+    pulse: Pulse,
     channels: watch::Sender<usize>,
 }
 
@@ -225,7 +227,8 @@ impl server::Handler for Guest {
             && self.is_peering_port(host, port)
         {
             reply.accept().await;
-            let tunnel = Tunnel::accepted(channel, OpenChannel::new(&self.channels));
+            let tunnel =
+                Tunnel::accepted(channel, self.pulse.clone(), OpenChannel::new(&self.channels));
             let origin = Origin::Tunnel(peer.name.clone());
             self.shared.events.send(Event::Opened(Pipe::Ssh(tunnel), origin));
         }

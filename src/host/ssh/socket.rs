@@ -3,20 +3,28 @@
 //! russh does not read until its write is done. Two nodes that each send more than the kernel
 //! buffers would so wait for each other for ever. Reading ahead undoes that, and saves russh's
 //! several system calls a packet too.
+//!
+//! The socket also tells that bytes are arriving. SSH hands on only whole packets, and on a slow link
+//! one of those can take longer than a link may be silent.
 
 use std::io;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::task::{Context, Poll, ready};
+use std::time::{Duration, Instant};
 
 use bytes::{Buf, BytesMut};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
+use tokio::sync::watch;
 
+use crate::host::conn::Pulse;
 use crate::model::limits::SSH_WINDOW_BYTES;
 
 const READ_BYTES: usize = 16 << 10;
+/// The pulse beats no faster than this.
+const PULSE_GAP: Duration = Duration::from_millis(250);
 
 /// How far a socket may read ahead of a blocked write. A stranger gets nothing.
 #[derive(Clone, Default)]
@@ -33,19 +41,40 @@ pub(super) struct Socket {
     stream: TcpStream,
     ahead: BytesMut,
     allowance: Allowance,
+    pulse: watch::Sender<()>,
+    last_pulse: Instant,
 }
 
 impl Socket {
     pub fn new(stream: TcpStream) -> (Self, Allowance) {
         let allowance = Allowance::default();
-        let socket = Self { stream, ahead: BytesMut::new(), allowance: allowance.clone() };
+        let socket = Self {
+            stream,
+            ahead: BytesMut::new(),
+            allowance: allowance.clone(),
+            pulse: watch::Sender::new(()),
+            last_pulse: Instant::now(),
+        };
         (socket, allowance)
+    }
+
+    pub fn pulse(&self) -> Pulse {
+        self.pulse.subscribe()
+    }
+
+    fn note_arrival(&mut self) {
+        if self.last_pulse.elapsed() >= PULSE_GAP {
+            self.last_pulse = Instant::now();
+            self.pulse.send_replace(());
+        }
     }
 
     fn poll_read_ahead(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<usize>> {
         ready!(self.stream.poll_read_ready(cx))?;
         self.ahead.reserve(READ_BYTES);
-        pin!(self.stream.read_buf(&mut self.ahead)).poll(cx)
+        let read = ready!(pin!(self.stream.read_buf(&mut self.ahead)).poll(cx));
+        self.note_arrival();
+        Poll::Ready(read)
     }
 }
 
@@ -57,7 +86,9 @@ impl AsyncRead for Socket {
     ) -> Poll<io::Result<()>> {
         if self.ahead.is_empty() {
             if buffer.remaining() >= READ_BYTES {
-                return Pin::new(&mut self.stream).poll_read(cx, buffer);
+                let read = ready!(Pin::new(&mut self.stream).poll_read(cx, buffer));
+                self.note_arrival();
+                return Poll::Ready(read);
             }
             ready!(self.poll_read_ahead(cx))?;
         }

@@ -6,9 +6,11 @@ use bytes::{Bytes, BytesMut};
 use futures_util::FutureExt;
 use russh::{Channel, ChannelMsg, ChannelReadHalf, ChannelWriteHalf, client, server};
 
+use super::PACKET_BYTES;
 use super::dial::Session;
+use super::packet_size::PacketSize;
 use super::server::OpenChannel;
-use crate::host::conn::{READ_BYTES, Sink, Source};
+use crate::host::conn::{Pulse, READ_BYTES, Sink, Source};
 
 pub struct Tunnel {
     pub(in crate::host) source: Reader,
@@ -16,24 +18,33 @@ pub struct Tunnel {
 }
 
 impl Tunnel {
-    pub(super) fn dialled(channel: Channel<client::Msg>, _session: Session) -> Self {
+    pub(super) fn dialled(channel: Channel<client::Msg>, session: Session) -> Self {
         let (reader, channel) = channel.split();
-        Self::new(reader, Writer::Dialled { channel, _session })
+        let (pulse, largest) = (session.pulse(), session.largest_packet());
+        Self::new(reader, pulse, Half::Dialled { channel, _session: session }, largest)
     }
 
-    pub(super) fn accepted(channel: Channel<server::Msg>, _open: OpenChannel) -> Self {
+    pub(super) fn accepted(
+        channel: Channel<server::Msg>,
+        pulse: Pulse,
+        _open: OpenChannel,
+    ) -> Self {
         let (reader, channel) = channel.split();
-        Self::new(reader, Writer::Accepted { channel, _open })
+        Self::new(reader, pulse, Half::Accepted { channel, _open }, PACKET_BYTES)
     }
 
-    fn new(channel: ChannelReadHalf, sink: Writer) -> Self {
-        let source = Reader { channel, ended: false };
-        Self { source, sink }
+    fn new(channel: ChannelReadHalf, pulse: Pulse, half: Half, largest_packet: u32) -> Self {
+        let source = Reader { channel, pulse, ended: false };
+        Self {
+            source,
+            sink: Writer { half, packet_size: PacketSize::up_to(largest_packet).into() },
+        }
     }
 }
 
 pub(in crate::host) struct Reader {
     channel: ChannelReadHalf,
+    pulse: Pulse,
     ended: bool,
 }
 
@@ -61,27 +72,40 @@ impl Source for Reader {
         }
         Ok(bytes)
     }
+
+    fn pulse(&self) -> Option<Pulse> {
+        Some(self.pulse.clone())
+    }
+}
+
+pub(in crate::host) struct Writer {
+    half: Half,
+    packet_size: Box<PacketSize>,
 }
 
 /// It also holds what ends the session when the tunnel is dropped.
-pub(in crate::host) enum Writer {
+enum Half {
     Dialled { channel: ChannelWriteHalf<client::Msg>, _session: Session },
     Accepted { channel: ChannelWriteHalf<server::Msg>, _open: OpenChannel },
 }
 
 impl Sink for Writer {
-    async fn send(&mut self, bytes: Bytes) -> io::Result<()> {
-        let sent = match self {
-            Self::Dialled { channel, .. } => channel.data_bytes(bytes).await,
-            Self::Accepted { channel, .. } => channel.data_bytes(bytes).await,
-        };
-        sent.map_err(io::Error::other)
+    async fn send(&mut self, mut bytes: Bytes) -> io::Result<()> {
+        while !bytes.is_empty() {
+            let packet = bytes.split_to(self.packet_size.next(bytes.len()));
+            let sent = match &self.half {
+                Half::Dialled { channel, .. } => channel.data_bytes(packet).await,
+                Half::Accepted { channel, .. } => channel.data_bytes(packet).await,
+            };
+            sent.map_err(io::Error::other)?;
+        }
+        Ok(())
     }
 
     async fn finish(&mut self) -> io::Result<()> {
-        let closed = match self {
-            Self::Dialled { channel, .. } => channel.close().await,
-            Self::Accepted { channel, .. } => channel.close().await,
+        let closed = match &self.half {
+            Half::Dialled { channel, .. } => channel.close().await,
+            Half::Accepted { channel, .. } => channel.close().await,
         };
         closed.map_err(io::Error::other)
     }

@@ -36,7 +36,7 @@ pub fn name(side: usize) -> NodeName {
 
 /// A signature is the hash of the signer's name and the transcript.
 #[derive(Debug)]
-pub struct NameKeys(pub NodeName);
+struct NameKeys(NodeName);
 
 impl Keyring for NameKeys {
     fn sign(&self, transcript: &[u8]) -> String {

@@ -108,7 +108,7 @@ pub fn last_said<'a>(pair: &'a Pair, field: &[u8]) -> Option<&'a [u8]> {
 }
 
 /// The last value of a field in a frame; of an array, the first element.
-pub fn value_in<'a>(frame: &'a [u8], field: &[u8]) -> Option<&'a [u8]> {
+fn value_in<'a>(frame: &'a [u8], field: &[u8]) -> Option<&'a [u8]> {
     let key = [b"\"", field, b"\":"].concat();
     let value = &frame[memmem::rfind(frame, &key)? + key.len()..];
     leading_value(value.strip_prefix(b"[").unwrap_or(value))

@@ -29,7 +29,7 @@ pub fn split_at_first(bytes: &[u8], byte: u8) -> (&[u8], &[u8]) {
 }
 
 /// Edits the line of a link's frame, and its segment's packets unless one of them is cut.
-pub fn rewrite(payload: &[u8], edit: impl Fn(&[u8]) -> Vec<u8>) -> Vec<u8> {
+fn rewrite(payload: &[u8], edit: impl Fn(&[u8]) -> Vec<u8>) -> Vec<u8> {
     let (line, segment) = split_at_first(payload, b'\n');
     let mut edited = edit(line);
     edited.extend(payload.get(line.len()));

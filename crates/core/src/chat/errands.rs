@@ -11,6 +11,7 @@ use crate::model::limits::named;
 use crate::model::{Moment, NodeName, PlayerId};
 use crate::picking::keys_where;
 use crate::stored::Serial;
+use crate::stream::Lane;
 use crate::timers::Timer;
 use crate::wire::event::Whisper;
 use crate::wire::reply::{Done, Text};
@@ -81,6 +82,7 @@ impl Node {
     /// Moves the first errand for a player on, and the next if that one ends.
     pub(crate) fn pursue_errands(&mut self, player: &PlayerId) {
         let timer = Timer::Errand(player.clone());
+        self.extend_errand(player);
         while let Some(errand) = self.errands.first(player) {
             let overdue = self.now.mono >= errand.deadline;
             let failure = match self.roster.get(player) {
@@ -104,6 +106,19 @@ impl Node {
             self.end_errand(player, Err(failure));
         }
         self.timers.cancel(&timer);
+    }
+
+    /// Gives an overdue errand more time if it, or its player, may be on a slow link.
+    fn extend_errand(&mut self, player: &PlayerId) {
+        let errand = self.errands.first(player).filter(|errand| errand.deadline <= self.now.mono);
+        let Some(node) = errand.map(|errand| errand.sent_to.clone()) else {
+            return;
+        };
+        let lane = if node.is_some() { Lane::Calls } else { Lane::Handoffs };
+        let later = self.extended_deadline(node.as_ref(), lane, self.settings.timeouts.handshake);
+        if let Some((errand, later)) = self.errands.first(player).zip(later) {
+            errand.deadline = later;
+        }
     }
 
     fn end_errand(&mut self, player: &PlayerId, outcome: Handled) {

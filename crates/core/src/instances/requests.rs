@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::process::Command;
 use super::protocol::Request;
-use super::{Alarm, Packet};
+use super::{Alarm, Instances, Packet};
 use crate::control::Control;
 use crate::model::limits::named;
 use crate::model::{Json, NodeName, WorldName};
@@ -27,6 +27,14 @@ pub(super) struct Requests {
     made: BTreeMap<Serial, (Caller, NodeName)>,
     /// Logs that the driver is reading, with whom each is for.
     reading: BTreeMap<Serial, (NodeName, Serial)>,
+}
+
+impl Instances {
+    /// The node whose answer to a request this alarm waits for.
+    pub fn awaited(&self, alarm: &Alarm) -> Option<&NodeName> {
+        let Alarm::Request(serial) = alarm else { return None };
+        self.requests.made.get(serial).map(|(_, host)| host)
+    }
 }
 
 impl Requests {

@@ -14,6 +14,7 @@ use crate::model::limits::{MAP_FETCHES, named};
 use crate::model::{Epoch, Moment, PlayerId};
 use crate::movement::Proposal;
 use crate::stored::Serial;
+use crate::stream::Lane;
 use crate::timers::Timer;
 use crate::vault::Question;
 use crate::wire::Failure;
@@ -222,9 +223,10 @@ impl Node {
             return;
         }
         let (now, patience) = (self.now.mono, self.settings.timeouts.handshake);
+        let is_link_slow = self.extended_vault_deadline(Lane::Data).is_some();
         let Waiting { readers, asked, .. } = &mut self.maps.waiting;
         // A vault that is swamped drops questions.
-        asked.retain(|_, since| now.since(*since) < patience);
+        asked.retain(|_, since| is_link_slow || now.since(*since) < patience);
         let mut fetches = Vec::new();
         for piece in readers.values().take(8 * MAP_FETCHES).flat_map(|reader| &reader.lacks) {
             if asked.len() >= MAP_FETCHES {

@@ -1,13 +1,14 @@
 //! From the node that holds a player to the nodes that follow the world.
 //!
-//! Courses ride the control lane, which loses nothing within a session. They are put there only
-//! while it is nearly empty, so they neither grow stale in it nor hold up a handoff.
+//! Courses have a lane that loses nothing within a session. They are put there only while it is
+//! nearly empty, so that they do not grow stale in it.
 
 use super::{Moves, Walk, channel_of};
 use crate::Node;
 use crate::control::Control;
 use crate::game::course::Course;
 use crate::model::{NodeName, PlayerId, WorldName};
+use crate::stream::Lane;
 use crate::wire::movement::{OnCurve, OnLine};
 use crate::wire::packet::event_body;
 
@@ -44,7 +45,7 @@ impl Node {
     }
 
     fn has_room(&self, to: &NodeName) -> bool {
-        self.peers.get(to).is_none_or(|peer| peer.stream.has_room_for_courses())
+        self.peers.get(to).is_none_or(|peer| peer.stream.has_room(Lane::Courses))
     }
 
     /// Goes round the gate, so that the lane's backlog counts it at once.

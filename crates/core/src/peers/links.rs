@@ -160,7 +160,8 @@ impl Node {
     }
 
     fn rewind(&mut self, name: &NodeName) {
-        let resent = self.peers.stream(name).is_some_and(|s| s.rewind(self.now.mono));
-        self.counters.resends += u64::from(resent);
+        if let Some(stream) = self.peers.stream(name) {
+            stream.handle_new_route();
+        }
     }
 }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::NodeName;
 use crate::model::limits::{RELAY_BUFFER_BYTES, UNREAD_BYTES};
-use crate::stream::{Admission, Header};
+use crate::stream::{Admission, Delivery, Header, Lane};
 use crate::timers::Timer;
 use crate::wire::packet::to_json;
 use crate::{ConnId, Node};
@@ -87,17 +87,28 @@ impl Node {
         if stream.owes_ack() {
             self.timers.start(Timer::Acknowledge(from.clone()), now + ACK_DELAY);
         }
+        match delivery {
+            Some(delivery) if delivery.lane == Lane::Chat => self.handle_chat_lane(from, &delivery),
+            Some(delivery) => self.handle_packets(from, &delivery),
+            None => {}
+        }
+    }
+
+    fn handle_chat_lane(&mut self, from: &NodeName, delivery: &Delivery) {
         if delivery.gap {
             self.announce_gap(from);
         }
-        if let Some(channel) = self.receive_chat(from, &delivery.chat)
+        if let Some(channel) = self.receive_chat(from, &delivery.packets)
             && let Some(peer) = self.peers.all.get_mut(from)
         {
-            peer.stream.hold_chat(true);
+            peer.stream.hold(Lane::Chat, true);
             peer.held_for = Some(channel);
             self.peers.held.insert(from.clone());
         }
-        for packet in delivery.control.iter() {
+    }
+
+    fn handle_packets(&mut self, from: &NodeName, delivery: &Delivery) {
+        for packet in delivery.packets.iter() {
             // A later release may send packets that this one does not know.
             if let Ok(packet) = serde_json::from_slice(packet) {
                 self.handle_control(from, packet);
@@ -106,7 +117,7 @@ impl Node {
         }
     }
 
-    /// Acknowledges the chat of the peers whose readers here have caught up, and says whether any
+    /// Asks again for the chat of the peers whose readers here have caught up, and says whether any
     /// is still held back.
     pub(crate) fn release_held_streams(&mut self) -> bool {
         for name in std::mem::take(&mut self.peers.held) {
@@ -114,7 +125,7 @@ impl Node {
             if channel.is_some_and(|channel| self.has_reader_behind(channel)) {
                 self.peers.held.insert(name);
             } else if let Some(stream) = self.peers.stream(&name) {
-                stream.hold_chat(false);
+                stream.hold(Lane::Chat, false);
             }
         }
         !self.peers.held.is_empty()
@@ -123,13 +134,14 @@ impl Node {
     pub(crate) fn beat_streams(&mut self) {
         let now = self.now.mono;
         for name in self.peers.names() {
-            if self.peers.get(&name).is_some_and(|peer| peer.stream.is_silent(now)) {
+            let is_linked = self.peers.link(&name).is_some();
+            if self.peers.get(&name).is_some_and(|peer| peer.stream.is_silent(now, is_linked)) {
                 self.drop_session(&name, "nothing has come from it for seconds");
             }
-            let resent = self.peers.stream(&name).is_some_and(|s| s.handle_beat(now));
-            self.counters.resends += u64::from(resent);
+            let Some(stream) = self.peers.stream(&name) else { continue };
+            stream.handle_beat();
             // A relay that gets nothing through may be the cause.
-            if resent || !self.members.has(&name) {
+            if stream.is_stuck(now) || !self.members.has(&name) {
                 self.reroute(&name, true);
             }
         }
@@ -163,6 +175,9 @@ impl Node {
                 peer.sent_bytes += (line.len() + 1 + segment.len()) as u64;
                 let parts = [line.as_bytes(), b"\n", &segment];
                 self.conns.send_on_link(conn, &parts, UNREAD_BYTES);
+            }
+            if let Some(peer) = self.peers.all.get_mut(&name) {
+                self.counters.resends += peer.stream.take_resends();
             }
         }
     }

@@ -71,6 +71,19 @@ impl Copies {
         self.bytes += unit.bytes;
     }
 
+    /// Drops the copy of a record that is going home itself, unless others are copied with it.
+    pub(super) fn withdraw(&mut self, record: &Record) {
+        let is_covered = |unit: &Unit| {
+            let mut copies = unit.records.values();
+            copies.all(|copy| copy.player == record.player && copy.stamp() <= record.stamp())
+        };
+        if let Some(&unit) = self.unit_of.get(&record.player)
+            && self.units.get(&unit).is_some_and(is_covered)
+        {
+            self.take(unit);
+        }
+    }
+
     fn take(&mut self, number: u64) -> Vec<Record> {
         let unit = self.units.remove(&number).unwrap_or_default();
         self.bytes -= unit.bytes;

@@ -7,9 +7,10 @@ use super::seats::Occupant;
 use crate::Node;
 use crate::control::Control;
 use crate::gate::Effect;
-use crate::model::{NodeName, Record};
+use crate::model::{NodeName, PlayerId, Record};
 use crate::post::{Letter, Outcome, PostOutput};
 use crate::stored::{Arrival, Cargo, Custody, Owner, StoreId, Write};
+use crate::stream::Lane;
 use crate::vault::Question;
 
 impl Node {
@@ -52,6 +53,19 @@ impl Node {
         let vault = self.meta.vault.map_or(UNKNOWN, |pin| pin.store);
         self.enrol(vault, &Owner::Vault);
         self.post.append(vault, cargo);
+    }
+
+    /// Whether the player's record is in an outbox here that a slow link is working through.
+    pub(super) fn is_on_a_slow_link(&self, player: &PlayerId) -> bool {
+        let patience = self.settings.timeouts.handshake;
+        self.post.outboxes().any(|(owner, parcels)| {
+            let deadline = match owner {
+                Owner::Node(node) => self.extended_deadline(Some(node), Lane::Handoffs, patience),
+                Owner::Vault => self.extended_vault_deadline(Lane::Records),
+            };
+            let mut records = parcels.iter().flat_map(|parcel| parcel.cargo.records());
+            deadline.is_some() && records.any(|record| record.player == *player)
+        })
     }
 
     /// Moves the post's writes and letters to the gate.

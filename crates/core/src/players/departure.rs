@@ -67,6 +67,12 @@ impl Who {
 #[derive(Debug, Default)]
 pub(crate) struct Departures(BTreeMap<Serial, Departure>);
 
+impl Departures {
+    pub fn node_of(&self, serial: Serial) -> Option<&NodeName> {
+        self.0.get(&serial)?.node.as_ref()
+    }
+}
+
 impl Node {
     pub(crate) fn handoff(&mut self, caller: &Caller, world: WorldName, d: Handoff) -> Handled {
         let update = Update {
@@ -145,8 +151,12 @@ impl Node {
         self.outbox_for(&node)?;
         self.check_lane(&node)?;
         self.send_at_once(&node, Control::Offer(serial, offer));
-        self.set_timer(Timer::Departure(serial), self.settings.timeouts.handshake + TRAVEL_TIME);
+        self.set_timer(Timer::Departure(serial), self.offer_time());
         Ok(node)
+    }
+
+    pub(crate) fn offer_time(&self) -> Duration {
+        self.settings.timeouts.handshake + TRAVEL_TIME
     }
 
     /// Goes on with a handoff whose world has `started`, or has failed to.
@@ -309,7 +319,14 @@ impl Node {
             Who::One(update) => Some(self.pack(vec![update], data, welcome, board)),
             Who::Party(updates) => Some(self.pack(updates, data, welcome, board)),
         };
-        cargo.into_iter().for_each(|cargo| self.post.append(store, cargo));
+        if let Some(cargo) = cargo {
+            // The vault's host copies the party when it comes. A copy from here would be no sooner,
+            // and would double the bytes on that link.
+            if self.vault.node() != Some(node) {
+                self.copy(cargo.records().into_iter().cloned().collect());
+            }
+            self.post.append(store, cargo);
+        }
         let (world, address) = (&welcome.world, welcome.address.as_str());
         match &boardings[..] {
             [boarding] if !is_party => self.reply(&caller, &HandedOff { world, address, boarding }),
@@ -345,7 +362,6 @@ impl Node {
             }
         }
         self.counters.handoffs += players.len() as u64;
-        self.copy(players.iter().map(|(record, _)| record.clone()).collect());
         Cargo::Party { players, data }
     }
 }

@@ -14,6 +14,9 @@ impl Node {
     pub(crate) fn handle_recall(&mut self, from: &NodeName, recall: &Recall) {
         let Recall { login, player, .. } = recall;
         let Some(holding) = self.holdings.get(player).filter(|held| !held.record.guest) else {
+            if recall.late && self.is_on_a_slow_link(player) {
+                self.send_at_once(from, Control::Coming { login: *login });
+            }
             return;
         };
         let (login, generation) = (*login, holding.record.generation());

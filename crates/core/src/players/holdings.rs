@@ -205,6 +205,7 @@ impl Node {
     /// Puts a record that is nowhere else into the vault's outbox. A guest has no home, and ends.
     pub(super) fn return_to_vault(&mut self, record: Record) {
         if !record.guest {
+            self.copies.withdraw(&record);
             self.mail_vault(Cargo::Home(record));
         }
     }

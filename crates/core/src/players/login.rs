@@ -10,6 +10,7 @@ use crate::control::{Control, Recall};
 use crate::model::{Generation, Moment, NodeName, PlayerId, Position, Record, UnixMs, WorldName};
 use crate::picking::keys_where;
 use crate::stored::{Custody, Serial};
+use crate::stream::Lane;
 use crate::timers::Timer;
 use crate::vault::{Application, Question};
 use crate::wire::reply::Player;
@@ -125,20 +126,36 @@ impl Node {
         let next = (self.now.mono + search.pause).min(login.deadline);
         search.pause = (search.pause * 2).min(LONGEST_PAUSE);
         self.timers.set(Timer::Login(serial), next);
-        let recall = login.recall(serial, generation);
+        let late = login.deadline.since(self.now.mono) < self.settings.timeouts.recall / 2;
+        let recall = login.recall(serial, generation, late);
         self.broadcast(&recall);
     }
 
     pub(crate) fn recall_later(&mut self, from: &NodeName, serial: Serial, later: Generation) {
         if let Some(login) = self.logins.0.get(&serial) {
-            self.send(from, login.recall(serial, later));
+            self.send(from, login.recall(serial, later, false));
+        }
+    }
+
+    /// The record is on a slow link, so its search begins afresh. `force` would lose its last save.
+    pub(crate) fn handle_coming(&mut self, serial: Serial) {
+        let is_searching = |login: &&mut Login| login.search.as_ref().is_some_and(|it| !it.expired);
+        if let Some(login) = self.logins.0.get_mut(&serial).filter(is_searching) {
+            login.deadline = self.now.mono + self.settings.timeouts.recall;
         }
     }
 
     pub(crate) fn pursue_login(&mut self, serial: Serial) {
+        let extended = self.extended_vault_deadline(Lane::Records);
         let Some(login) = self.logins.0.get_mut(&serial) else {
             return;
         };
+        if let Some(later) = extended.filter(|_| self.now.mono >= login.deadline) {
+            login.deadline = later;
+        }
+        if self.now.mono < login.deadline && login.asking {
+            return self.timers.set(Timer::Login(serial), login.deadline);
+        }
         if self.now.mono < login.deadline {
             return self.ask_for_record(serial);
         }
@@ -253,12 +270,13 @@ fn unreachable_player(player: &PlayerId, saved_at: UnixMs) -> Failure {
 }
 
 impl Login {
-    fn recall(&self, login: Serial, generation: Generation) -> Control {
+    fn recall(&self, login: Serial, generation: Generation, late: bool) -> Control {
         Control::Recall(Recall {
             login,
             player: self.application.player.clone(),
             generation,
             kick: self.kick,
+            late,
         })
     }
 }

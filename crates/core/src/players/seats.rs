@@ -60,6 +60,11 @@ impl Seats {
         self.all.len()
     }
 
+    /// Whether the seat waits for its record.
+    pub fn is_kept(&self, ticket: TicketHash) -> bool {
+        self.all.get(&ticket).is_some_and(|seat| matches!(seat.occupant, Occupant::Kept))
+    }
+
     pub fn walk(&self, ticket: TicketHash) -> Option<&Walk> {
         self.all.get(&ticket)?.walk.as_deref()
     }
@@ -119,7 +124,7 @@ impl Node {
 
     pub(crate) fn release_seats(&mut self, tickets: &[TicketHash]) {
         for &ticket in tickets {
-            if self.seats.all.get(&ticket).is_some_and(|s| matches!(s.occupant, Occupant::Kept)) {
+            if self.seats.is_kept(ticket) {
                 self.unseat(ticket);
             }
         }

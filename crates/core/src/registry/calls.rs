@@ -35,8 +35,8 @@ impl Calls {
         self.made.retain(|_, (caller, _)| caller.conn != conn);
     }
 
-    pub fn forget_ring(&mut self, ring: Serial) {
-        self.ringing.remove(&ring);
+    pub fn node_of(&self, call: Serial) -> Option<&NodeName> {
+        self.made.get(&call).map(|(_, node)| node)
     }
 }
 
@@ -83,7 +83,7 @@ impl Node {
         };
         self.check_lane(&ring.from)?;
         self.send_at_once(&ring.from.clone(), Control::Called(ring.call, Ok(d.data)));
-        self.calls.forget_ring(serial);
+        self.calls.ringing.remove(&serial);
         self.timers.cancel(&Timer::Ring(serial));
         self.reply(caller, &Done {});
         Ok(())
@@ -99,8 +99,14 @@ impl Node {
     }
 
     pub(crate) fn call_timed_out(&mut self, call: Serial) {
-        let failure = Code::Timeout.because("the world sent no `world-answer` in time");
-        self.finish_call(call, Err(failure));
+        self.finish_call(call, Err(unanswered()));
+    }
+
+    /// The caller is told, since its own timer waits for as long as the link is busy.
+    pub(crate) fn ring_timed_out(&mut self, ring: Serial) {
+        if let Some(Ring { from, call, .. }) = self.calls.ringing.remove(&ring) {
+            self.send_at_once(&from, Control::Called(call, Err(unanswered())));
+        }
     }
 
     pub(crate) fn lose_calls(&mut self, node: &NodeName) {
@@ -109,4 +115,8 @@ impl Node {
             self.finish_call(call, Err(Code::WorldUnreachable.because(message)));
         }
     }
+}
+
+fn unanswered() -> Failure {
+    Code::Timeout.because("the world sent no `world-answer` in time")
 }

@@ -9,6 +9,7 @@ use crate::maps::{MapNews, MapQuestion, MapRequest};
 use crate::model::{Generation, Json, Place, PlayerId, PlayerName, Record, Stamp, UnixMs};
 use crate::post::Letter;
 use crate::stored::{Sanction, Serial, StoreId};
+use crate::stream::Lane;
 use crate::wire::request::PlayerOrName;
 use crate::wire::{Code, Failure};
 
@@ -39,6 +40,20 @@ pub(crate) enum Question {
 }
 
 impl Question {
+    pub fn lane(&self) -> Lane {
+        match self {
+            // An operator's request about a player finds the logout that came before it.
+            Self::Post(_) | Self::Support(..) => Lane::Records,
+            Self::Map(_) | Self::World(..) | Self::Metronome(..) => Lane::Data,
+            Self::Holding(_) | Self::Copies(_) => Lane::Copies,
+            Self::Login(..)
+            | Self::Lookup(..)
+            | Self::Sanction(..)
+            | Self::Census(..)
+            | Self::Browse(..) => Lane::Control,
+        }
+    }
+
     /// Whether its work grows with the mesh or with a map, so that it needs more than the usual time.
     pub fn is_slow(&self) -> bool {
         match self {
@@ -75,6 +90,25 @@ pub(crate) enum Answer {
     /// The node reported a record that the login with this generation has replaced.
     Stale(PlayerId, Generation),
     Mail(MailAnswer),
+}
+
+impl Answer {
+    pub fn lane(&self) -> Lane {
+        match self {
+            Self::Post(_) => Lane::Records,
+            // The reply to a change of a map follows the news of that change.
+            Self::Map(_) | Self::Reply(..) | Self::Mail(MailAnswer::Stock { .. }) => Lane::Data,
+            Self::Mail(MailAnswer::Delivery(_)) | Self::Wanted(_) => Lane::Copies,
+            Self::Out { .. }
+            | Self::Failed(..)
+            | Self::Found(..)
+            | Self::Sanctioned(..)
+            | Self::Sanction(..)
+            | Self::Sanctions(_)
+            | Self::Stale(..)
+            | Self::Mail(MailAnswer::Waiting(_)) => Lane::Control,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -51,6 +51,11 @@ impl VaultLink {
         self.line.is_some()
     }
 
+    /// The vault's host, while the line is open.
+    pub fn node(&self) -> Option<&NodeName> {
+        self.line.as_ref().map(|line| &line.node)
+    }
+
     pub fn abandon_questions(&mut self, conn: ConnId) {
         let abandoned = self.questions.extract_if(.., |_, asked| asked.caller.conn == conn);
         self.question_bytes -= abandoned.map(|(_, asked)| asked.size()).sum::<usize>();

@@ -198,7 +198,7 @@ limits! {
     OWED_COURSES = 500_000;
     /// Recent chat that a node keeps for `after`.
     REPLAY_BYTES = 4 * MIB;
-    /// Chat that a node keeps for one peer that has not acknowledged it.
+    /// Chat that waits to be sent to one peer.
     CHAT_BUFFER_BYTES = 8 * MIB;
     /// Everything else for one peer: room for the snapshot of a full node.
     CONTROL_BUFFER_BYTES = 128 * MIB;
@@ -270,8 +270,9 @@ pub const HTTP_POLL_TIME: Duration = Duration::from_secs(25);
 /// How long a link to the console works: a working day, and a long one.
 pub const CONSOLE_PASS_TIME: Duration = Duration::from_secs(12 * 3600);
 
-/// How long the vault keeps the parts of an import to which nothing more comes.
-pub const IMPORT_PAUSE_TIME: Duration = Duration::from_secs(60);
+/// How long the vault keeps the parts of an import to which nothing more comes: enough for the
+/// largest part to cross a link of 16 kbit/s.
+pub const IMPORT_PAUSE_TIME: Duration = Duration::from_secs(30 * 60);
 
 /// The time that a closed connection has for taking what was queued for it.
 pub const CLOSING_TIME: Duration = Duration::from_secs(3);

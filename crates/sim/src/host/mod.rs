@@ -206,6 +206,12 @@ impl Host {
         }
     }
 
+    /// One of this process's counters.
+    pub fn counter(&self, wanted: &str) -> u64 {
+        let mut counters = self.process.iter().flat_map(|process| process.node.counters());
+        counters.find(|(name, _)| *name == wanted).expect("a running node's counter").1
+    }
+
     pub fn open(&mut self, env: &mut Env, socket: Socket, origin: Origin) {
         self.process().conns.insert(socket, BytesMut::new());
         self.input(env, Input::Opened { conn: conn(socket), origin });

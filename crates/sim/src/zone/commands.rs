@@ -17,9 +17,14 @@ pub fn next_id(env: &Env) -> usize {
 fn fields_of(env: &mut Env, member: &Member) -> String {
     let mut fields = format!(r#""player":"p{}","epoch":{}"#, member.player, member.epoch);
     if let Some(state) = member.state {
-        let huge = env.rng.percent(env.plan.chances.huge_state);
-        write!(fields, r#","state":{}"#, state.json(if huge { BODY_BYTES - 64 } else { 0 }))
-            .unwrap();
+        let padding = if env.rng.percent(env.plan.chances.huge_state) {
+            BODY_BYTES - 64
+        } else if env.rng.percent(env.plan.chances.large_state) {
+            10_000
+        } else {
+            env.padding
+        };
+        write!(fields, r#","state":{}"#, state.json(padding)).unwrap();
     }
     if env.rng.percent(20) {
         fields += r#","x":3,"y":-0.5"#;

@@ -3,13 +3,14 @@
 //! Until then nothing is stored, so an import that breaks off leaves nothing to clean up.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use super::draft::Draft;
 use super::{Halt, Outcome};
 use crate::game::map::{MapName, Thing};
 use crate::maps::Change;
 use crate::model::Moment;
-use crate::model::limits::{IMPORT_PAUSE_TIME, named};
+use crate::model::limits::{IMPORT_BYTES, IMPORT_PAUSE_TIME, named};
 use crate::stored::Serial;
 use crate::vault::{Desk, Tables};
 use crate::wire::map::{Commit, Imported, MapImport, Square};
@@ -18,6 +19,8 @@ use crate::wire::{Code, Failure};
 
 /// What an import, and each of its super-cells, is reckoned to take beside its contents.
 const OVERHEAD_BYTES: usize = 256;
+/// An import that has paused for this long gives way to one that needs its memory.
+const DISPLACED_AFTER: Duration = Duration::from_secs(60);
 
 #[derive(Debug)]
 struct Gathered {
@@ -34,6 +37,10 @@ pub(super) struct Imports(BTreeMap<u64, Gathered>);
 impl Imports {
     pub fn expire(&mut self, now: Moment) {
         self.0.retain(|_, gathered| now <= gathered.touched + IMPORT_PAUSE_TIME);
+    }
+
+    fn size(&self) -> usize {
+        self.0.values().map(|gathered| gathered.size).sum()
     }
 
     /// Takes out the import that `part` belongs to, with that part added.
@@ -53,7 +60,10 @@ impl Imports {
         };
         let sizes = super_cells.iter().map(|square| OVERHEAD_BYTES + square.cells.size());
         gathered.size += sizes.chain(things.iter().map(Thing::size)).sum::<usize>();
-        let all = gathered.size + self.0.values().map(|other| other.size).sum::<usize>();
+        if gathered.size + self.size() > IMPORT_BYTES {
+            self.0.retain(|_, other| now <= other.touched + DISPLACED_AFTER);
+        }
+        let all = gathered.size + self.size();
         Failure::check_count("bytes of imports under way", all, named::IMPORT_BYTES)?;
         gathered.super_cells.extend(super_cells);
         gathered.things.extend(things);
