@@ -287,7 +287,63 @@ fn tls_is_used_when_the_url_asks_and_the_certificate_is_checked() {
     mesh["alpha"].doctor_fails("database", "TLS has failed");
     mesh["alpha"].edit_config("standby", &format!("ca_file = {:?}\nstandby", path("other.pem")));
     mesh["alpha"].doctor_fails("database", "TLS has failed");
-    mesh["alpha"].edit_config("other.pem", "ca.pem");
+    // The certificate is not for this name.
+    let misnamed =
+        database_url(format!("localhost:{}", server.address().port())) + "?require_ssl=true";
+    let any_name = format!("{misnamed}&verify_identity=false");
+    mesh["alpha"].write_database_url(&any_name);
+    mesh["alpha"].doctor_fails("database", "UnknownIssuer");
+    mesh["alpha"].edit_config("other.pem", "db.key");
+    mesh["alpha"].cli(&["check"]).ends(78, &["db.key: this is not a list of certificates"]);
+    mesh["alpha"].edit_config("db.key", "ca.pem");
+    mesh["alpha"].write_database_url(&misnamed);
+    mesh["alpha"].doctor_fails("database", "not valid for name");
+    mesh["alpha"].write_database_url(&format!("{misnamed}&verify_ca=false"));
+    mesh["alpha"].cli(&["check"]).ends(78, &["any certificate would pass"]);
+    for url in [any_name, database_url(server.address()) + "?require_ssl=true"] {
+        mesh["alpha"].write_database_url(&url);
+        mesh.start_all();
+        mesh["alpha"].zone().err("player-lookup", json!({"player": "ann"}), "no-such-player");
+        assert!(mesh["alpha"].terminate().success());
+    }
+}
+
+#[test]
+#[ignore = "needs MariaDB"]
+fn a_user_signs_in_with_the_servers_strongest_method_over_ipv6() {
+    let mut server = MariaDb::start();
+    server.options.push("--bind-address=::1".into());
+    server.restart();
+    if !server.is_mysql() {
+        server.sql(&format!(
+            "INSTALL SONAME 'auth_ed25519';
+             ALTER USER zonemesh IDENTIFIED VIA ed25519 USING PASSWORD('{PASSWORD}')"
+        ));
+    }
+    let address = format!("[::1]:{}", server.address().port());
+    let mut mesh = Mesh::plan(&["alpha"]).build();
+    mesh.use_database(&database_url(&address).replace("s3cret", "wrong"), &[]);
+    mesh["alpha"].doctor_fails("database", &format!("at {address}: it refuses the user"));
+    mesh["alpha"].write_database_url(&database_url(&address));
     mesh.start_all();
     mesh["alpha"].world("Forest").login("ann");
+}
+
+#[test]
+#[ignore = "needs MariaDB"]
+fn of_several_hosts_the_first_that_takes_writes_is_used() {
+    let (closed, replica, mut primary) = (Port::reserve(), MariaDb::start(), MariaDb::start());
+    replica.sql("SET GLOBAL read_only = 1");
+    let hosts = [closed.address(), replica.address(), primary.address()].map(|it| it.to_string());
+    let mut mesh = Mesh::plan(&["alpha"]).build();
+    mesh.use_database(&database_url(hosts.join(",")), &[]);
+    mesh.start_all();
+    mesh["alpha"].world("Forest").login("ann");
+    assert_eq!(primary.sql("SELECT player FROM game.zonemesh_players"), "ann");
+    mesh["alpha"].doctor_fails("database", &format!("at {}: cannot reach it", hosts[0]));
+
+    drop(replica);
+    primary.kill();
+    let problem = wait_for_problem(&mesh["alpha"], "none of its hosts can be used");
+    assert!(hosts.iter().all(|host| problem.contains(&format!("{host}: cannot reach it"))));
 }

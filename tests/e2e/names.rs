@@ -239,11 +239,11 @@ fn twins_in_a_database_of_schema_1_keep_what_is_theirs_and_so_in_a_backup_of_it(
         "SELECT version FROM game.zonemesh_store; SELECT hex(item) FROM game.zonemesh_shelves;
         SELECT hex(folded_name) FROM game.zonemesh_players";
     let before = server.sql(keys);
-    server.sql("ALTER TABLE game.zonemesh_store ADD CONSTRAINT cut CHECK (version = 1)");
+    server.sql("ALTER TABLE game.zonemesh_store ADD CONSTRAINT broken_off CHECK (version = 1)");
     mesh["alpha"].start();
-    mesh["alpha"].wait_for_log("`cut`");
+    mesh["alpha"].wait_for_log("broken_off");
     assert_eq!(server.sql(keys), before);
-    server.sql("ALTER TABLE game.zonemesh_store DROP CONSTRAINT cut");
+    server.sql("ALTER TABLE game.zonemesh_store DROP CONSTRAINT broken_off");
     mesh["alpha"].wait_for_log(r#"the map "land " is now named "land-2""#);
     mesh.settle();
     expect_all_in_the_vault(&mesh["alpha"]);

@@ -1,8 +1,11 @@
-//! A real MariaDB server, on a free port and in a folder of its own.
+//! A real MariaDB server, on a free port and in a folder of its own. With `TEST_MYSQLD` set to the
+//! path of a `mysqld`, it is that MySQL server instead.
 //!
 //! Its defaults are the worst that a game's database may have: a collation that ignores case,
 //! accents and trailing spaces, a charset with no emoji, and a mode that takes '' for NULL.
 
+use std::env;
+use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::Write;
 use std::net::SocketAddr;
@@ -10,16 +13,18 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 
+use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
 use super::{Mesh, Node, Port, eventually};
 
-const PASSWORD: &str = "s3cret/hunter2";
+pub const PASSWORD: &str = "s3cret/hunter2";
 
 pub struct MariaDb {
     folder: TempDir,
     port: Port,
     process: Option<Child>,
+    mysqld: Option<String>,
     /// More options for the next start.
     pub options: Vec<String>,
 }
@@ -27,11 +32,20 @@ pub struct MariaDb {
 impl MariaDb {
     /// Has the database `game` and the user `zonemesh`, made as the manual says.
     pub fn start() -> Self {
+        Self::start_as(env::var("TEST_MYSQLD").ok())
+    }
+
+    /// MySQL, if `mysqld` is given.
+    pub fn start_as(mysqld: Option<String>) -> Self {
         let folder = TempDir::with_prefix("zonemesh-mariadb-").unwrap();
-        let mut server = Self { folder, port: Port::reserve(), process: None, options: Vec::new() };
+        let port = Port::reserve();
+        let mut server = Self { folder, port, process: None, mysqld, options: Vec::new() };
         let mut install = server.program("mariadb-install-db");
-        install.args(["--skip-test-db", "--auth-root-authentication-method=normal"]);
-        let installed = install.output().expect("mariadb-server is installed");
+        match server.mysqld {
+            Some(_) => install.arg("--initialize-insecure"),
+            None => install.args(["--skip-test-db", "--auth-root-authentication-method=normal"]),
+        };
+        let installed = install.output().expect("the server is installed");
         assert!(installed.status.success(), "{installed:?}");
         server.restart();
         let page = include_str!("../../docs/database.md");
@@ -40,11 +54,21 @@ impl MariaDb {
         server
     }
 
-    fn program(&self, name: &str) -> Command {
-        let mut command = Command::new(name);
-        command.env("PATH", format!("{}:/usr/sbin", std::env::var("PATH").unwrap()));
+    pub fn is_mysql(&self) -> bool {
+        self.mysqld.is_some()
+    }
+
+    fn program(&self, of_mariadb: &str) -> Command {
+        let mut command = Command::new(self.mysqld.as_deref().unwrap_or(of_mariadb));
+        let path = format!("{}:/usr/sbin:{}", env::var("PATH").unwrap(), self.folder().display());
+        command.env("PATH", path);
         command.arg("--no-defaults").arg(format!("--datadir={}", self.data().display()));
-        command.arg("--innodb-log-file-size=32M");
+        match self.mysqld {
+            Some(_) => {
+                command.args(["--innodb-redo-log-capacity=32M", "--mysqlx=OFF", "--sql-mode=ANSI"])
+            }
+            None => command.args(["--innodb-log-file-size=32M"]),
+        };
         // A server that starts deletes the temporary tables in this folder, whosever they are.
         command.arg(format!("--tmpdir={}", self.folder().display()));
         command.args(rustix::process::geteuid().is_root().then_some("--user=root"));
@@ -71,6 +95,10 @@ impl MariaDb {
         }
     }
 
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(self.process.as_ref().unwrap()), signal).unwrap();
+    }
+
     /// Starts it, and waits for nothing.
     pub fn spawn(&mut self) {
         self.kill();
@@ -78,7 +106,8 @@ impl MariaDb {
         let mut server = self.program("mariadbd");
         server.args(["--bind-address=127.0.0.1", "--skip-name-resolve", "--socket=socket"]);
         server.args(["--character-set-server=latin1", "--collation-server=latin1_swedish_ci"]);
-        server.args(["--sql-mode=ANSI,EMPTY_STRING_IS_NULL", "--default-storage-engine=MyISAM"]);
+        server.arg("--default-storage-engine=MyISAM");
+        server.args(self.mysqld.is_none().then_some("--sql-mode=ANSI,EMPTY_STRING_IS_NULL"));
         // This runs for every user but root.
         server.arg("--init-connect=SET sql_select_limit=1, max_join_size=1, completion_type=2");
         server.arg(format!("--port={}", self.port.number())).args(&self.options);
@@ -113,11 +142,19 @@ impl MariaDb {
 impl Drop for MariaDb {
     fn drop(&mut self) {
         self.kill();
+        if std::thread::panicking() {
+            let log = fs::read_to_string(self.folder().join("log")).unwrap_or_default();
+            eprintln!("---- end of the database's log ----");
+            Vec::from_iter(log.lines().rev().take(20))
+                .iter()
+                .rev()
+                .for_each(|line| eprintln!("{line}"));
+        }
     }
 }
 
 /// The URL of a [`MariaDb`], or of a proxy for one.
-pub fn database_url(address: SocketAddr) -> String {
+pub fn database_url(address: impl Display) -> String {
     format!("mysql://zonemesh:{}@{address}/game", PASSWORD.replace('/', "%2F"))
 }
 

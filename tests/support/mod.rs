@@ -34,7 +34,7 @@ pub use host::{Host, Ran, code_blocks, peer_add_line};
 pub use http::{Answer, Web, exchange};
 pub use instances::Server;
 pub use link::Link;
-pub use mariadb::{MariaDb, database_url};
+pub use mariadb::{MariaDb, PASSWORD, database_url};
 pub use mesh::{Mesh, Plan};
 pub use node::{BINARY, Node, OPERATOR_TOKEN, ZONE_TOKEN, write_keys};
 pub use port::Port;

@@ -26,6 +26,18 @@ pub enum Fault {
     Tls(String),
     #[error("it refuses the user or the password ({0}); correct them in the `url_file`")]
     Password(String),
+    #[error(
+        "zonemesh cannot sign in as the server asks; give the user ed25519 instead of PARSEC, or \
+         on MySQL without TLS a password of under 200 bytes"
+    )]
+    SignIn,
+    #[error(
+        "it is cut off from its Galera cluster, or still joining it; list the other members in \
+         the `url_file` too"
+    )]
+    CutOff,
+    #[error("none of its hosts can be used. {}", .0.join(". "))]
+    NoHost(Vec<String>),
     #[error("it does not exist ({0}); make it with CREATE DATABASE, or correct the `url_file`")]
     Missing(String),
     #[error(
@@ -54,6 +66,10 @@ pub enum Fault {
     Fenced,
     #[error("another connection keeps the vault's tables locked; find it with SHOW PROCESSLIST")]
     Locked,
+    #[error(
+        "a transaction has lost to another ({0}); if this goes on, find who else writes the tables"
+    )]
+    Conflict(String),
     #[error("the copy differs from its source, and has been dropped; try again")]
     Unfaithful,
     #[error("the copy on this host's disk has failed: {0}")]
@@ -80,6 +96,8 @@ impl From<mysql_async::Error> for Fault {
                 (1290 | 1836, message) => Self::ReadOnly(message),
                 (1054 | 1146, message) => Self::Damaged(message),
                 (1205, _) => Self::Locked,
+                (1213, message) => Self::Conflict(message),
+                (1047, _) => Self::CutOff,
                 (_, message) => Self::Other(message),
             },
             Io(IoError::Tls(error)) => Self::Tls(error.to_string()),

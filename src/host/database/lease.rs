@@ -76,11 +76,17 @@ impl Session {
             return Ok(None);
         }
         self.run("START TRANSACTION")?;
-        match self.holder("FOR UPDATE").map(is_free) {
-            Ok(true) => {}
-            Ok(false) | Err(Fault::Locked) => return self.run("ROLLBACK").map(|()| None),
-            Err(fault) => return Err(fault),
+        let free = self.holder("FOR UPDATE").map(is_free);
+        match free.and_then(|free| free.then(|| self.begin_term(node)).transpose()) {
+            // Another node is at work: on this server, or on another member of its cluster.
+            Ok(None) | Err(Fault::Locked | Fault::Conflict(_)) => {
+                self.run("ROLLBACK").map(|()| None)
+            }
+            taken => taken,
         }
+    }
+
+    fn begin_term(&mut self, node: &NodeName) -> Result<u64, Fault> {
         // A newer release may have changed the tables while this node stood by.
         self.has_store()?;
         // By the clock too, so that a database that has gone backwards uses no number twice.
@@ -90,7 +96,7 @@ impl Session {
         );
         self.execute(&take, (node.as_str(),))?;
         let term = self.one("SELECT term FROM $store")?;
-        self.run("COMMIT").map(|()| Some(term))
+        self.run("COMMIT").map(|()| term)
     }
 }
 
@@ -118,9 +124,13 @@ impl Term {
             return Err(Fault::Fenced);
         }
         let outcome = work(self)?;
-        if self.until_renewal().is_zero() {
+        // Galera holds only changed rows against a takeover on another member, so there the row
+        // changes in every transaction, even in two of the same millisecond.
+        if self.session.is_galera || self.until_renewal().is_zero() {
             self.renewed = Instant::now();
-            self.session.run(&format!("UPDATE $store SET leased_until = {NOW} + {LEASE_MS}"))?;
+            let end = format!("{NOW} + {LEASE_MS}");
+            self.session
+                .run(&format!("UPDATE $store SET leased_until = {end} + (leased_until = {end})"))?;
         }
         self.session.run("COMMIT").map(|()| outcome)
     }

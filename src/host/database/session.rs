@@ -1,9 +1,11 @@
 //! One connection, for a thread that may wait. Nothing that it does depends on the server's defaults.
 
+use std::panic::AssertUnwindSafe;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use mysql_async::prelude::{FromRow, Queryable};
-use mysql_async::{Conn, Params, from_row_opt};
+use mysql_async::{Conn, Opts, Params, from_row_opt};
 use tokio::runtime::{Builder, Runtime};
 
 use super::Fault;
@@ -23,12 +25,17 @@ const SETTINGS: [&str; 4] = [
     "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ",
 ];
 
+/// Has a member of a Galera cluster catch up before each statement that begins a transaction.
+const READ_THE_LATEST: &str = "SET SESSION wsrep_sync_wait = 7";
+
 /// In its statements, `$` stands for the prefix of the tables. After an error it may only be dropped,
 /// which rolls back.
 pub struct Session {
     conn: Conn,
     runtime: Runtime,
     pub(super) prefix: String,
+    /// The server is a member of a Galera cluster, whose locks the other members do not see.
+    pub(super) is_galera: bool,
 }
 
 async fn within<T>(
@@ -39,13 +46,50 @@ async fn within<T>(
 }
 
 impl Session {
+    /// Connects to the first host that takes writes, or else to the first that can be read.
     pub fn connect(database: &Database) -> Result<Self, Fault> {
+        if let [only] = &database.hosts[..] {
+            return Self::connect_to(only, database);
+        }
+        let (mut read_only, mut faults) = (None, Vec::new());
+        for host in &database.hosts {
+            let session = Self::connect_to(host, database);
+            match session.and_then(|mut session| Ok((session.is_read_only()?, session))) {
+                Ok((false, session)) => return Ok(session),
+                Ok((true, session)) => read_only = read_only.or(Some(session)),
+                Err(fault) => faults.push(format!("{}: {fault}", Database::address(host))),
+            }
+        }
+        read_only.ok_or(Fault::NoHost(faults))
+    }
+
+    pub(super) fn connect_to(host: &Opts, database: &Database) -> Result<Self, Fault> {
         let runtime = Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(|error| Fault::Unreachable(error.to_string()))?;
-        let conn = runtime.block_on(within(CONNECT_TIME, Conn::new(database.options.clone())))?;
-        let mut session = Self { conn, runtime, prefix: database.prefix.clone() };
+        // The driver panics at some of what a server can ask of it while it signs in.
+        let signing_in = AssertUnwindSafe(within(CONNECT_TIME, Conn::new(host.clone())));
+        let conn = runtime.block_on(signing_in.catch_unwind()).map_err(|_| Fault::SignIn)??;
+        let mut session = Self { conn, runtime, prefix: database.prefix.clone(), is_galera: false };
         SETTINGS.iter().try_for_each(|setting| session.run(setting))?;
+        if session.shown("VARIABLES LIKE 'wsrep_on'")?.is_some_and(|value| value == "ON") {
+            if session.shown("STATUS LIKE 'wsrep_ready'")?.is_none_or(|value| value != "ON") {
+                return Err(Fault::CutOff);
+            }
+            session.is_galera = true;
+            session.run(READ_THE_LATEST)?;
+        }
         Ok(session)
+    }
+
+    /// The value of a setting or a figure that not every server has.
+    fn shown(&mut self, which: &str) -> Result<Option<String>, Fault> {
+        let query = self.conn.query_first(format!("SHOW {which}"));
+        let row = self.runtime.block_on(within(STATEMENT_TIME, query))?;
+        Ok(row.map(from_row_opt::<(String, String)>).transpose()?.map(|(_, value)| value))
+    }
+
+    pub(super) fn is_read_only(&mut self) -> Result<bool, Fault> {
+        self.one("SELECT CAST(@@read_only AS CHAR) NOT IN ('0', 'OFF')")
     }
 
     /// Runs a statement that has no values.

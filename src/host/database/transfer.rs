@@ -7,6 +7,7 @@ use std::mem;
 use std::path::Path;
 
 use mysql_async::Value;
+use sha2::{Digest as _, Sha256};
 
 use super::schema::{ENTRIES, TABLES, cells, entry, from_json, from_text};
 use super::{Error, Fault, Session};
@@ -88,6 +89,7 @@ pub fn upload(
         session.check_replaceable()?;
         let live = session.prefix.clone();
         session.prefix = format!("{live}incoming_");
+        session.lock(database)?;
         session.fill(image, progress)?;
         let incoming = mem::replace(&mut session.prefix, live);
 
@@ -134,12 +136,16 @@ impl Session {
         if self.has_store()? { self.check_unleased() } else { Ok(()) }
     }
 
+    /// Two commands at once would fill the same tables. The lock ends with the connection.
+    fn lock(&mut self, database: &Database) -> Result<(), Fault> {
+        // A lock's name has at most 64 characters, and holds for the whole server.
+        let name = hex::encode(Sha256::digest(format!("{}.{}", database.name(), self.prefix)));
+        let is_ours = self.row("SELECT GET_LOCK(?, 0)", (name,))? == Some(true);
+        if is_ours { Ok(()) } else { Err(Fault::Locked) }
+    }
+
     /// Makes the tables anew, with the rows of `image`.
     fn fill(&mut self, image: &Image, progress: Progress) -> Result<(), Fault> {
-        // Two commands at once would fill the same tables. The lock ends with the connection.
-        if !self.one::<bool>("SELECT GET_LOCK(MD5(CONCAT(DATABASE(), '.$')), 0)")? {
-            return Err(Fault::Locked);
-        }
         let drop_all = Vec::from_iter(TABLES.map(|(table, _)| format!("${table}"))).join(", ");
         let drop_all = format!("DROP TABLE IF EXISTS {drop_all}");
         self.run(&drop_all)?;
