@@ -8,20 +8,26 @@ use serde_json::json;
 
 use crate::support::*;
 
-/// A state transfer for members that were set up alike: it passes on only the cluster's position.
-/// Galera's own scripts listen on every address.
-const TRANSFER: &str = r#"#!/bin/sh
+/// A state transfer by `cp`, since Galera's own scripts may listen on every address. The two sides
+/// tell each other the joiner's folder and the donor's position in files.
+const TRANSFER: &str = r#"#!/bin/sh -e
 for word; do
-    case $last in --role) role=$word;; --address) address=$word;; --gtid) gtid=$word;; esac
+    case $last in --role) role=$word;; --datadir) data=$word;; esac
     last=$word
 done
+await() { timeout 30 sh -c 'until grep -qs : "$0"; do sleep 0.1; done' "$1"; cat "$1"; rm "$1"; }
 if [ $role = joiner ]; then
-    echo "ready $address"
-    timeout 30 sh -c 'until [ -s POSITION ]; do sleep 0.1; done'
-    cat POSITION && rm POSITION
+    echo "$data" > SHARED/joiner
+    echo "ready 127.0.0.1"
+    await SHARED/position
 else
-    echo "$gtid 0" > POSITION
-    echo "done $gtid"
+    cd "$data"
+    echo "flush tables"
+    position=$(await tables_flushed)
+    cp -r ibdata1 ib_logfile0 aria_log* mysql game "$(cat SHARED/joiner)"
+    echo continue
+    echo "$position" > SHARED/position
+    echo "done $position"
 fi
 "#;
 
@@ -39,16 +45,16 @@ impl Cluster {
         let mut members = [(); 3].map(|()| MariaDb::start_as(None));
         let ports = [(); 3].map(|()| [Port::reserve(), Port::reserve()]);
         let all = ports.each_ref().map(|[group, _]| group.address().to_string()).join(",");
-        let position = members[0].folder().join("position").display().to_string();
+        let shared = members[0].folder().display().to_string();
         for (number, (member, [group, transfer])) in members.iter_mut().zip(&ports).enumerate() {
             let (group, transfer) = (group.address(), transfer.address());
-            let script = member.folder().join("wsrep_sst_alike");
-            fs::write(&script, TRANSFER.replace("POSITION", &position)).unwrap();
+            let script = member.folder().join("wsrep_sst_copy");
+            fs::write(&script, TRANSFER.replace("SHARED", &shared)).unwrap();
             fs::set_permissions(script, fs::Permissions::from_mode(0o755)).unwrap();
             member.options = vec![
                 "--wsrep-on=ON".into(),
                 "--wsrep-provider=/usr/lib/galera/libgalera_smm.so".into(),
-                "--wsrep-sst-method=alike".into(),
+                "--wsrep-sst-method=copy".into(),
                 "--binlog-format=ROW".into(),
                 format!("--wsrep-cluster-address=gcomm://{all}"),
                 format!("--wsrep-node-address={group}"),
