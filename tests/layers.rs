@@ -72,7 +72,7 @@ fn dependencies(package: &str) -> Vec<String> {
 fn the_client_needs_no_ssh_sql_or_http_and_the_rules_no_runtime() {
     for (package, forbidden) in [
         ("zonemesh-client", ["russh", "rusqlite", "mysql_async", "hyper"].as_slice()),
-        ("zonemesh-core", &["tokio", "tracing", "getrandom"]),
+        ("zonemesh-core", &["tokio", "tracing"]),
     ] {
         let tree = dependencies(package);
         assert!(tree.contains(&"serde".into()), "{package} has {tree:?}");

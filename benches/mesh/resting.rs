@@ -4,7 +4,7 @@ use std::process::Stdio;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use ::zonemesh::host::store::{StateFolder, VaultStore};
+use ::zonemesh::host::store::{Image, Store};
 use ::zonemesh::mesh::vault::{Entry, Tables};
 use ::zonemesh::model::{Epoch, Json, Record, UnixMs};
 use anyhow::{Result, ensure};
@@ -18,8 +18,7 @@ const STATE_BYTES: usize = 256;
 
 fn fill(node: &Node, count: usize) -> Result<()> {
     let state: Json = json!("x".repeat(STATE_BYTES)).to_string().parse()?;
-    let folder = StateFolder::lock(&node.state())?;
-    let mut store = VaultStore::open(&folder)?;
+    let store = Image::open(&node.state().join(Store::Vault.file()), Store::Vault)?;
     for group in Vec::from_iter(0..count).chunks(10_000) {
         let entries = group.iter().map(|number| {
             let id = format!("{number:07}");
@@ -27,7 +26,7 @@ fn fill(node: &Node, count: usize) -> Result<()> {
             Ok(Entry { record: Record { state: Some(state.clone()), ..record }, resting: true })
         });
         let entries = entries.collect::<Result<Vec<_>>>()?;
-        store.transaction(|tables| entries.iter().try_for_each(|entry| tables.put_entry(entry)))?;
+        store.edit(|tables| entries.iter().try_for_each(|entry| tables.put_entry(entry)))?;
     }
     Ok(())
 }

@@ -14,7 +14,7 @@ use super::schedules;
 use crate::client::{Connection, Packet};
 use crate::model::NodeName;
 use crate::wire::matchmaker::QueueStatus;
-use crate::wire::status::{NodeStatus, Route, Status};
+use crate::wire::status::{NodeStatus, Route, Status, VaultCopies};
 
 const FIRST_PAGE_WORLDS: usize = 512;
 
@@ -96,6 +96,9 @@ fn as_json(reply: &Packet, worlds: &RawValue, schedules: &RawValue) -> serde_jso
 fn as_text(status: &Status, worlds: &[World], schedules: Option<String>) -> String {
     let vault = match (&status.vault, &status.vault_problem) {
         (None, _) => "There is no vault.".into(),
+        (Some(_), None) if status.vault_copies.is_some() => {
+            status.vault_copies.iter().map(VaultCopies::summary).collect()
+        }
         (Some(vault), None) => match status.vault_host.as_ref().filter(|host| *host != vault) {
             Some(standby) => format!("The vault is {vault}, and its standby {standby} serves."),
             None => format!("The vault is {vault}."),

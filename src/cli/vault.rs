@@ -13,7 +13,13 @@ use crate::wire::reply::{Adopted, Settled, SettledPlayer};
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Make the mesh accept the store that now answers as the vault
-    Adopt(Consent),
+    Adopt {
+        /// Give up the copies of the present vault that other nodes have, with all that is newer
+        #[arg(long)]
+        go_back: bool,
+        #[command(flatten)]
+        consent: Consent,
+    },
     /// Let the players whom no node holds log in from their copies, after a node was wiped or restored
     Settle(Consent),
     /// Copy the vault from its file into the database, or back, while it is stopped
@@ -22,14 +28,16 @@ pub enum Command {
 
 pub fn run(config: &Path, command: Command) -> anyhow::Result<()> {
     match command {
-        Command::Adopt(consent) => adopt(config, consent),
+        Command::Adopt { go_back, consent } => adopt(config, go_back, consent),
         Command::Settle(consent) => settle(config, consent),
         Command::Migrate(args) => migrate::run(config, args),
     }
 }
 
-fn adopt(config: &Path, consent: Consent) -> anyhow::Result<()> {
-    let ask = |dry_run| operator::ask(config, "vault-adopt", json!({"dry_run": dry_run}));
+fn adopt(config: &Path, go_back: bool, consent: Consent) -> anyhow::Result<()> {
+    let ask = |dry_run| {
+        operator::ask(config, "vault-adopt", json!({"dry_run": dry_run, "go_back": go_back}))
+    };
     let Adopted { store, replaces, changed } = ask(true)?;
     if !changed {
         return print(format!("the store {store} is the vault already"));

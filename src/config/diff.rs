@@ -19,8 +19,9 @@ impl Config {
                 format!("list the key as {} again: a store belongs to one name", self.name);
             return Err(Problem::new(cause, remedy).at(&self.path));
         }
-        // The vault's store is opened at the start, and only on the vault's host.
-        let vault_comes_or_goes = self.hosts_vault() != next.hosts_vault();
+        // The vault's store is opened, or made, only at the start.
+        let role = |config: &Self| (config.vault.is_some(), config.hosts_vault());
+        let vault_comes_or_goes = role(self) != role(&next);
         let fixed = [
             ("state", keep(&self.state, &mut next.state)),
             ("listen", keep(&self.listen, &mut next.listen)),
@@ -53,6 +54,13 @@ impl Config {
                     None => format!("{name} is no longer dialled"),
                 });
             }
+        }
+        let is_in_both = |name: &&_| {
+            **name == self.name || self.peers.contains_key(*name) && next.peers.contains_key(*name)
+        };
+        for name in self.voters.symmetric_difference(&next.voters).filter(is_in_both) {
+            let may = if next.voters.contains(name) { "may" } else { "may not" };
+            changes.push(format!("{name} {may} vote"));
         }
         if self.key != next.key {
             changes.push("this node has a new key".into());

@@ -38,6 +38,7 @@ const PEER: Schema = Schema {
         "key",
         "address",
         "sshd",
+        "votes",
         "state",
         "listen",
         "ssh_listen",
@@ -83,6 +84,8 @@ pub struct Peer {
     pub address: Option<Address>,
     /// Present if `address` is the host's own OpenSSH.
     pub sshd: Option<Sshd>,
+    /// Whether it may have a copy of the vault.
+    pub votes: bool,
     pub overrides: NodeSettings,
 }
 
@@ -225,7 +228,8 @@ impl Peer {
                     .unwrap_or_else(|| overrides.listen().into()),
             }),
         };
-        Ok(Self { name, keys, address, sshd, overrides })
+        let votes = section.switch("votes")?.unwrap_or(true);
+        Ok(Self { name, keys, address, sshd, votes, overrides })
     }
 
     /// Whatever comment `key` carries.

@@ -22,7 +22,7 @@ mod template;
 pub mod tokens;
 mod values;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -75,6 +75,8 @@ pub struct Config {
     pub zone_tokens: Vec<Token>,
     pub operator_tokens: Vec<Token>,
     pub vault: Option<NodeName>,
+    /// The listed nodes, this one too, that may have a vote in the vault.
+    pub voters: BTreeSet<NodeName>,
     /// Where the vault is kept, if that is a database and this node is the vault or a standby.
     pub database: Option<Database>,
     pub catalogue: Option<Arc<Catalogue>>,
@@ -118,6 +120,7 @@ impl Config {
             zone_tokens: tokens::read(&folder.join(tokens::ZONE_FILE))?,
             operator_tokens: tokens::read(&folder.join(tokens::OPERATOR_FILE))?,
             vault: file.vault.clone(),
+            voters: file.peers.iter().filter(|it| it.votes).map(|it| it.name.clone()).collect(),
             database: database.map(|settings| settings.load(path)).transpose()?,
             catalogue: catalogue.transpose()?.map(Arc::new),
             peers: others.map(|p| (p.name.clone(), p.clone())).collect(),
@@ -126,7 +129,7 @@ impl Config {
         })
     }
 
-    /// Whether this node opens the vault's store.
+    /// Whether this node founds the vault, or serves it from a database.
     pub fn hosts_vault(&self) -> bool {
         self.vault.as_ref() == Some(&self.name) || self.database.is_some()
     }

@@ -26,6 +26,9 @@ use crate::model::{Moment, NodeName, Now};
 /// How long a stopping node waits for its connections to take what is queued for them.
 const FAREWELL_TIME: Duration = Duration::from_millis(250);
 
+/// How long a node that leads the vault takes at most to hand that over, before it stops.
+const HANDOVER_TIME: Duration = Duration::from_secs(2);
+
 /// The longest sleep, for a node that has no timer.
 const LONGEST_SLEEP: Duration = Duration::from_secs(3600);
 
@@ -40,6 +43,7 @@ pub(super) struct Driver {
     connections: Connections,
     systemd: Systemd,
     events: Events,
+    stop_by: Option<Moment>,
 }
 
 impl Driver {
@@ -58,6 +62,7 @@ impl Driver {
             connections: Connections::new(events.clone()),
             systemd: Systemd::from_environment(),
             events,
+            stop_by: None,
         }
     }
 
@@ -99,11 +104,11 @@ impl Driver {
             self.carry_out(output)?;
         }
         self.systemd.feed_watchdog(now.mono);
-        Continue(())
+        if self.stop_by.is_some_and(|time| time <= now.mono) { Break(Ok(())) } else { Continue(()) }
     }
 
     fn next_turn(&self, now: Now) -> Moment {
-        let timers = [self.node.poll_timeout(), self.systemd.next_feed()];
+        let timers = [self.node.poll_timeout(), self.systemd.next_feed(), self.stop_by];
         timers.into_iter().flatten().fold(now.mono + LONGEST_SLEEP, Moment::min)
     }
 
@@ -150,7 +155,8 @@ impl Driver {
             }
             Event::Signal(Signal::Stop) => {
                 info!("node {} is stopping on a signal", self.live.config().name);
-                return Break(Ok(()));
+                self.stop_by.get_or_insert(now.mono + HANDOVER_TIME);
+                Input::Stop
             }
             Event::StoreFailed(error) => return Break(Err(error.into())),
         };
@@ -168,10 +174,15 @@ impl Driver {
                 tokio::spawn(async move { events.send(dial(&config, peer).await) });
             }
             Output::Commit(writes) => self.stores.node.submit(writes),
-            Output::Vault(job) => {
-                let vault = self.stores.vault.as_ref();
-                vault.expect("only the vault's node has work for it").submit(job);
+            Output::Replica(input) => {
+                let replica = self.stores.replica.as_ref();
+                replica.expect("only a node with a replica has anything for it").submit(input);
             }
+            Output::Vault(job) => {
+                let keeper = self.stores.keeper.as_ref();
+                keeper.expect("only a node with a database has work for it").submit(job);
+            }
+            Output::MayStop => return Break(Ok(())),
             Output::Process(command) => self.processes.carry_out(command, &self.live.config()),
             Output::Reload { request, if_listed } => self.live.files.ask(Some(request), if_listed),
             Output::Log { level, text } => match level {

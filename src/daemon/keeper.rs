@@ -7,7 +7,6 @@ use std::iter;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use super::stores::work_through;
 use crate::config::Database;
 use crate::host::database::{Fault, Session, Term};
 use crate::host::store::next_group;
@@ -74,7 +73,7 @@ impl Keeper {
                 let outcome = term.transaction(|tables| {
                     let (first, end) = (jobs.next(), Instant::now() + TRANSACTION_TIME);
                     let in_time = iter::from_fn(|| (Instant::now() < end).then(|| jobs.next())?);
-                    work_through(&mut vault, tables, first.into_iter().chain(in_time))
+                    first.into_iter().chain(in_time).try_for_each(|job| vault.handle(tables, job))
                 });
                 let input = if outcome.is_ok() { Input::Vault } else { Input::VaultInDoubt };
                 self.tell(input(vault.take_report()));

@@ -6,6 +6,7 @@
 mod driver;
 mod keeper;
 mod live;
+mod replica;
 mod stores;
 
 use std::io;
@@ -105,6 +106,8 @@ fn settings(config: &Arc<Config>) -> Settings {
     Settings {
         name: config.name.clone(),
         vault: config.vault.clone(),
+        database: config.database.is_some(),
+        voters: config.voters.clone(),
         peers: peers.collect(),
         timeouts: config.timeouts,
         queues: config.queues.clone(),

@@ -1,27 +1,32 @@
 //! The stores at work: the node's commits on one thread, and the vault with its store on another.
 
+use std::sync::Arc;
+
+use super::Error;
 use super::keeper::Keeper;
-use super::{Error, random};
 use crate::config::{Config, Database};
-use crate::host::store::{NodeStore, StateFolder, VaultStore, Worker};
-use crate::host::{Event, Events};
+use crate::host::Events;
+use crate::host::store::{NodeStore, StateFolder, Worker};
 use crate::mesh::Input;
+use crate::mesh::replica::{self, View};
 use crate::mesh::stored::{Stored, Write};
-use crate::mesh::vault::{Job, Tables, Vault};
+use crate::mesh::vault::Job;
 use crate::model::NodeName;
 
 pub(super) struct Stores {
     pub node: Worker<Vec<Write>>,
-    /// On the vault's host, and on a standby.
-    pub vault: Option<Worker<Job>>,
-    /// Stays locked until both stores are closed.
-    _folder: StateFolder,
+    /// In a mesh that has a vault, unless this node has it in a database.
+    pub replica: Option<Worker<replica::Input>>,
+    /// On the nodes that may serve the vault from a database.
+    pub keeper: Option<Worker<Job>>,
+    /// Stays locked until all stores are closed.
+    _folder: Arc<StateFolder>,
 }
 
 impl Stores {
     pub fn open(
         folder: StateFolder,
-        config: &Config,
+        config: &Arc<Config>,
         events: &Events,
     ) -> Result<(Self, Stored), Error> {
         let (mut store, stored) = NodeStore::open(&folder, &config.name)?;
@@ -30,31 +35,20 @@ impl Stores {
             commits.iter().try_for_each(|writes: &Vec<_>| store.commit(writes))?;
             Ok(Input::Committed)
         })?;
-        let vault = match &config.database {
-            Some(database) => Some(start_keeper(config.name.clone(), database.clone(), events)?),
-            None => config.hosts_vault().then(|| start_vault(&folder, events)).transpose()?,
-        };
-        Ok((Self { node, vault, _folder: folder }, stored))
+        let (folder, settings) = (Arc::new(folder), super::settings(config));
+        let keeper =
+            config.database.clone().map(|it| start_keeper(config.name.clone(), it, events));
+        let start_replica =
+            || super::replica::start(folder.clone(), View::of(&settings, &stored.meta), events);
+        let replica = settings.has_replica().then(start_replica).transpose()?;
+        Ok((Self { node, replica, keeper: keeper.transpose()?, _folder: folder }, stored))
     }
 
     pub fn close(self) {
         self.node.finish();
-        if let Some(vault) = self.vault {
-            vault.finish();
-        }
+        self.replica.into_iter().for_each(Worker::finish);
+        self.keeper.into_iter().for_each(Worker::finish);
     }
-}
-
-fn start_vault(folder: &StateFolder, events: &Events) -> Result<Worker<Job>, Error> {
-    let mut store = VaultStore::open(folder)?;
-    let tag = u32::from_ne_bytes(random()?);
-    let mut vault = store.transaction(|tables| Vault::open(tables, tag))?;
-    events.send(Event::Input(Input::Vault(vault.take_report())));
-    let worker = Worker::spawn(store.path().into(), events.clone(), move |jobs| {
-        store.transaction(|tables| work_through(&mut vault, tables, jobs))?;
-        Ok(Input::Vault(vault.take_report()))
-    });
-    Ok(worker?)
 }
 
 fn start_keeper(node: NodeName, database: Database, events: &Events) -> Result<Worker<Job>, Error> {
@@ -63,12 +57,4 @@ fn start_keeper(node: NodeName, database: Database, events: &Events) -> Result<W
         Ok(())
     });
     Ok(worker?)
-}
-
-pub(super) fn work_through<T: Tables>(
-    vault: &mut Vault,
-    tables: &mut T,
-    jobs: impl IntoIterator<Item = Job>,
-) -> Result<(), T::Error> {
-    jobs.into_iter().try_for_each(|job| vault.handle(tables, job))
 }

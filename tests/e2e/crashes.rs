@@ -108,7 +108,7 @@ fn players_go_home_if_their_zone_does_not_return_after_a_restart() {
 
 #[test]
 fn while_the_vault_is_away_only_logins_wait() {
-    let mut mesh = Mesh::plan(THREE).timeout("handshake", "2s").start();
+    let mut mesh = Mesh::plan(THREE).without_vote("gamma").timeout("handshake", "2s").start();
     let (mut forest, mut cave) = forest_and_cave(&mesh);
     let ann = forest.login("ann");
     mesh["alpha"].kill();

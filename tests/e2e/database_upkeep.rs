@@ -62,6 +62,11 @@ fn the_vault_moves_into_the_database_and_back_while_players_are_online() {
     mesh["gamma"].rest(&mut forest, "ann", json!("in the file"));
     let bob = mesh["gamma"].play(&mut forest, "bob", json!(0));
     mesh["alpha"].paste(there).ends(1, &["no [database]"]);
+    mesh.take_vote("beta");
+    mesh.take_vote("gamma");
+    eventually("alpha is the one voter", || {
+        mesh["alpha"].cli(&["status"]).stdout.contains("The vault is only on alpha")
+    });
     mesh.use_database(&database_url(server.address()), &["beta"]);
     assert!(mesh["alpha"].cli(&["reload"]).stderr.contains("`database`"));
     mesh["alpha"].paste(there).ends(1, &["stop it first"]);
@@ -95,6 +100,17 @@ fn the_vault_moves_into_the_database_and_back_while_players_are_online() {
     forest.expect_login("ann", json!("in the database"), false);
     forest.ok("load", json!({"player": "bob"}));
     contents::expect_spent(&mesh["gamma"]);
+}
+
+#[test]
+#[ignore = "needs MariaDB"]
+fn one_copy_of_several_is_not_moved_into_the_database() {
+    let server = MariaDb::start();
+    let mut mesh = Mesh::start(THREE);
+    assert!(mesh["alpha"].terminate().success());
+    mesh.use_database(&database_url(server.address()), &[]);
+
+    mesh["alpha"].cli(&["vault", "migrate"]).ends(1, &["other nodes have the vault too"]);
 }
 
 #[test]

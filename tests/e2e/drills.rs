@@ -1,6 +1,6 @@
 //! The procedures of `docs/runbook.md`, typed as they stand there.
 //!
-//! Each node's folder stands for its host, the harness for `systemctl`, and `cp` for `scp`.
+//! Each node's folder stands for its host, and the harness for `systemctl`.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -8,7 +8,8 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::support::{BINARY, Mesh, Node, Player, Ran, Zone, code_blocks, eventually};
+use crate::scene::THREE;
+use crate::support::{BINARY, Mesh, Node, Plan, Player, Ran, Zone, code_blocks, eventually};
 
 const RUNBOOK: &str = include_str!("../../docs/runbook.md");
 
@@ -42,16 +43,9 @@ fn follow(mesh: &mut Mesh, heading: &str) -> String {
 }
 
 fn type_line(mesh: &Mesh, host: &str, line: &str) -> Ran {
-    let mut line = line.to_owned();
-    for node in &mesh.nodes {
-        let remote = format!("{}:/var/lib/zonemesh", node.name);
-        line = line.replace(&remote, &format!("'{}'", node.state().display()));
-    }
-    let line = line
-        .replace("/var/lib/zonemesh", "state")
-        .replace("/var/backups/zonemesh", "backups")
-        .replace("chown zonemesh:", "chown $(id -u)");
-    let stand_ins = r#"zonemesh() { "$0" --config peers.toml "$@"; }; scp() { cp "$@"; }"#;
+    let line =
+        line.replace("/var/lib/zonemesh", "state").replace("/var/backups/zonemesh", "backups");
+    let stand_ins = r#"zonemesh() { "$0" --config peers.toml "$@"; }"#;
     let mut shell = Command::new("sh");
     shell.args(["-ec", &format!("{stand_ins}\n{line}"), BINARY]);
     shell.current_dir(mesh[host].folder()).env_remove("STATE_DIRECTORY");
@@ -77,7 +71,16 @@ struct Game {
 impl Game {
     /// All have the state "last night" in the backup, and "today" in the vault.
     fn after_a_night() -> Self {
-        let mut mesh = Mesh::plan(&["alpha", "beta", "gamma"]).timeout("resume", "5m").start();
+        Self::on(Mesh::plan(THREE))
+    }
+
+    /// Only alpha has the vault.
+    fn with_one_voter() -> Self {
+        Self::on(Mesh::plan(THREE).without_vote("gamma"))
+    }
+
+    fn on(plan: Plan) -> Self {
+        let mut mesh = plan.timeout("resume", "5m").start();
         let mut zones = BTreeMap::new();
         for (node, player) in [("alpha", "ann"), ("beta", "bob"), ("gamma", "gus")] {
             let mut zone = mesh[node].world(node);
@@ -137,9 +140,10 @@ fn vault_store(node: &Node) -> Value {
 
 #[test]
 fn moving_the_vault_needs_no_adoption_and_recovers_nobody() {
-    let mut game = Game::after_a_night();
+    let mut game = Game::with_one_voter();
     let store = vault_store(&game.mesh["gamma"]);
-    follow(&mut game.mesh, "Move the vault");
+    follow(&mut game.mesh, "Name another node as the vault");
+    eventually("alpha has no copy", || !game.mesh["alpha"].state().join("vault.db").exists());
     game.mesh.settle();
 
     assert_eq!(vault_store(&game.mesh["gamma"]), store);
@@ -153,7 +157,7 @@ fn moving_the_vault_needs_no_adoption_and_recovers_nobody() {
 
 #[test]
 fn restoring_the_vault_keeps_the_newest_state_of_those_who_were_online() {
-    let mut game = Game::after_a_night();
+    let mut game = Game::with_one_voter();
     let newcomer = game.zone("gamma").login("newcomer");
     let leaver = game.zone("gamma").login("leaver");
     game.lose("alpha");
@@ -180,7 +184,7 @@ fn restoring_the_vault_keeps_the_newest_state_of_those_who_were_online() {
 
 #[test]
 fn the_vault_is_restored_on_another_host_when_its_own_is_gone() {
-    let mut game = Game::after_a_night();
+    let mut game = Game::with_one_voter();
     game.lose("alpha");
     game.save("gamma", "after the loss");
     let backups = |node: &str| game.mesh[node].folder().join("backups");
@@ -191,6 +195,42 @@ fn the_vault_is_restored_on_another_host_when_its_own_is_gone() {
     game.assert_stayed("beta", "today");
     game.assert_stayed("gamma", "after the loss");
     game.zone("gamma").expect_login("ann", json!("last night"), true);
+    game.zone("gamma").expect_login("idle", json!("last night"), true);
+}
+
+#[test]
+fn the_last_of_three_copies_becomes_a_new_vault() {
+    let mut game = Game::after_a_night();
+    let has_all = || {
+        game.mesh["gamma"].cli(&["backup", "probe"]).ok();
+        let export = ["players", "export", "-", "--player", "idle", "--from", "probe"];
+        game.mesh["gamma"].cli(&export).ok().contains("today")
+    };
+    eventually("gamma's copy has caught up", has_all);
+    game.lose("alpha");
+    game.lose("beta");
+    game.zone("gamma").err("player-lookup", json!({"player": "idle"}), "vault-unreachable");
+    game.mesh["gamma"].cli(&["status"]).ends(1, &["the vault serves no logins"]);
+
+    follow(&mut game.mesh, "Go on with the last copy");
+
+    game.assert_stayed("gamma", "today");
+    for player in ["idle", "ann", "bob"] {
+        game.zone("gamma").expect_login(player, json!("today"), true);
+    }
+}
+
+#[test]
+fn going_back_to_a_backup_replaces_every_copy_and_keeps_them() {
+    let mut game = Game::after_a_night();
+    eventually("alpha's outbox is empty", || game.zone("alpha").status()["outboxes"] == json!([]));
+    game.mesh.nodes.iter_mut().for_each(|node| assert!(node.terminate().success()));
+
+    follow(&mut game.mesh, "Go back to a backup");
+
+    game.mesh.start_all();
+    game.mesh["gamma"].wait_for_log("it is kept in");
+    game.resume("gamma");
     game.zone("gamma").expect_login("idle", json!("last night"), true);
 }
 

@@ -12,7 +12,10 @@ fn dry_run() -> Value {
 
 #[test]
 fn an_empty_vault_serves_only_once_it_is_adopted_and_every_node_has_reported() {
-    let mut mesh = Mesh::plan(&["alpha", "beta", "gamma"]).timeout("recall", "1s").start();
+    let mut mesh = Mesh::plan(&["alpha", "beta", "gamma"])
+        .without_vote("gamma")
+        .timeout("recall", "1s")
+        .start();
     let (mut forest, mut operator) = (mesh["beta"].world("Forest"), mesh["beta"].operator());
     mesh["beta"].rest(&mut forest, "idle", json!(1));
     mesh["gamma"].play(&mut mesh["gamma"].world("Cave"), "gus", json!(2));

@@ -184,7 +184,11 @@ fn a_vault_that_was_replaced_cannot_be_adopted_again() {
 
 #[test]
 fn force_makes_nobody_new_while_an_adopted_vault_waits_for_a_node() {
-    let mut mesh = Mesh::plan(THREE).timeout("recall", "500ms").timeout("handshake", "2s").start();
+    let mut mesh = Mesh::plan(THREE)
+        .without_vote("gamma")
+        .timeout("recall", "500ms")
+        .timeout("handshake", "2s")
+        .start();
     login_with(&mut mesh["gamma"].world("Cave"), "ann", json!("played for years"));
     mesh["gamma"].kill();
     mesh["alpha"].kill();

@@ -63,6 +63,7 @@ mod players;
 mod pressure;
 mod reload;
 mod replay;
+mod replication;
 mod retries;
 mod scene;
 mod schema;

@@ -201,7 +201,7 @@ fn twins_in_a_backup_keep_what_is_theirs() {
     expect_all_in_the_vault(&mesh["alpha"]);
 }
 
-/// A trigger stops the upgrade at the maps, when all else has been changed.
+/// A map that cannot be read stops the upgrade, when all else has been changed.
 #[test]
 fn an_upgrade_that_breaks_off_changes_nothing_and_is_made_again() {
     let mut mesh = upgraded(&STORES);
@@ -214,13 +214,17 @@ fn an_upgrade_that_breaks_off_changes_nothing_and_is_made_again() {
         open().query_one(query, [], |row| row.get(0)).unwrap()
     };
     let before = keys();
-    let trigger = "CREATE TRIGGER cut BEFORE UPDATE ON shelves WHEN new.shelf = 'maps'
-        BEGIN SELECT RAISE(FAIL, 'cut'); END";
-    open().execute_batch(trigger).unwrap();
+    let set_maps = |value: &str| {
+        let update =
+            format!("UPDATE shelves SET value = CAST({value} AS BLOB) WHERE shelf = 'maps'");
+        open().execute_batch(&update).unwrap();
+    };
+    set_maps("'!' || value");
     node.spawn();
     assert!(!node.wait_for_exit().success());
     assert_eq!(keys(), before);
-    open().execute_batch("DROP TRIGGER cut").unwrap();
+    assert!(node.log().contains("the store cannot be upgraded"));
+    set_maps("substr(value, 2)");
     node.start();
     expect_all_in_the_vault(node);
 }

@@ -7,7 +7,7 @@ use fastrand::Rng;
 use serde_json::json;
 use zonemesh::config::Config;
 use zonemesh::host::database::{Fault, Session, Term};
-use zonemesh::host::store::{StateFolder, VaultStore};
+use zonemesh::host::store::{Draft, Image, Store};
 use zonemesh::mesh::stored::{Account, Cargo, Mark, Owner, Parcel, PostWrite, Sanction, StoreId};
 use zonemesh::mesh::vault::{Entry, Quarantined, Shelf, Tables};
 use zonemesh::model::limits::{BODY_BYTES, NAME_CHARS};
@@ -130,9 +130,10 @@ fn assert_answers_as_memory_does(mut transaction: impl FnMut(u64) -> Vec<String>
 #[test]
 fn the_embedded_store_keeps_everything_apart_and_whole() {
     let folder = tempfile::tempdir().unwrap();
-    let folder = StateFolder::lock(folder.path()).unwrap();
+    let path = folder.path().join("vault.db");
+    Draft::create(&path).unwrap().finish().unwrap();
     assert_answers_as_memory_does(|seed| {
-        VaultStore::open(&folder).unwrap().transaction(|tables| exercise(tables, seed)).unwrap()
+        Image::open(&path, Store::Vault).unwrap().edit(|tables| exercise(tables, seed)).unwrap()
     });
 }
 

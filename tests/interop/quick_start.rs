@@ -208,7 +208,8 @@ fn one_file_copied_to_every_host_works() {
     }
     site.start("zonemesh run", [2, 1, 0]);
     for machine in &site.machines {
-        let first_line = format!("This node is {}. The vault is alpha.\n", machine.name);
+        let vault = "The vault is on alpha, beta and gamma, and would survive the loss of any one.";
+        let first_line = format!("This node is {}. {vault}\n", machine.name);
         assert!(machine.enter("zonemesh status").ok().starts_with(&first_line));
     }
 }

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use std::fs;
 use std::ops::{Index, IndexMut};
 
-use super::{Link, Node, eventually_eq};
+use super::{Link, Node, eventually, eventually_eq};
 
 /// A mesh that has not been made yet.
 #[derive(Debug, Clone)]
@@ -14,6 +14,7 @@ pub struct Plan {
     vault: Option<String>,
     timeouts: BTreeMap<String, String>,
     without_address: Vec<String>,
+    without_vote: Vec<String>,
     proxied: bool,
     items: bool,
 }
@@ -39,6 +40,12 @@ impl Plan {
     /// Lists `name` with no address, as if it were behind NAT.
     pub fn without_address(mut self, name: &str) -> Self {
         self.without_address.push(name.into());
+        self
+    }
+
+    /// Gives `name` the setting `votes = false`.
+    pub fn without_vote(mut self, name: &str) -> Self {
+        self.without_vote.push(name.into());
         self
     }
 
@@ -99,6 +106,9 @@ impl Plan {
         for peer in nodes {
             line(format!("\n[[peer]]\nname = {:?}", peer.name));
             line(format!("key = {:?}", peer.public_key));
+            if self.without_vote.contains(&peer.name) {
+                line("votes = false".into());
+            }
             if self.has_address(peer) {
                 let mut address = peer.ssh_address();
                 if self.proxied && peer.name != node.name {
@@ -134,6 +144,7 @@ impl Mesh {
             vault: Some(names[0].into()),
             timeouts: BTreeMap::new(),
             without_address: Vec::new(),
+            without_vote: Vec::new(),
             proxied: false,
             items: false,
         }
@@ -165,7 +176,8 @@ impl Mesh {
         links.filter(move |((a, b), _)| a == name || b == name).map(|(_, link)| link)
     }
 
-    /// Waits until every node has its best route to every other, and logins can be served.
+    /// Waits until every node has its best route to every other, logins can be served, and the vault
+    /// has all its copies.
     #[track_caller]
     pub fn settle(&self) {
         for node in &self.nodes {
@@ -176,6 +188,21 @@ impl Mesh {
                 eventually_eq(|| operator.peer(&peer.name)["route"].take(), best);
             }
             eventually_eq(|| operator.status()["vault_problem"].take(), serde_json::Value::Null);
+            let is_safe = || {
+                let copies = operator.status()["vault_copies"].take();
+                copies.is_null() || copies["to_spare"] == copies["seats"].as_u64().unwrap() / 2
+            };
+            eventually("the vault has its copies", is_safe);
+        }
+    }
+
+    /// Gives `name` the setting `votes = false` on every node, which must be running.
+    #[track_caller]
+    pub fn take_vote(&self, name: &str) {
+        let line = format!("name = \"{name}\"\n");
+        for node in &self.nodes {
+            node.edit_config(&line, &format!("{line}votes = false\n"));
+            assert!(node.cli(&["reload"]).ok().contains(&format!("{name} may not vote")));
         }
     }
 

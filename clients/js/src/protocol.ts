@@ -865,6 +865,13 @@ export interface MeshStatusReplyTemplates {
   warm: number;
 }
 
+export interface MeshStatusReplyVaultCopies {
+  behind: string[];
+  seats: number;
+  to_spare: number;
+  voters: string[];
+}
+
 export interface MeshStatusReply {
   attention: string[];
   counters: Record<string, number>;
@@ -882,6 +889,7 @@ export interface MeshStatusReply {
   templates: MeshStatusReplyTemplates[];
   unsettled: boolean;
   vault: string | null;
+  vault_copies?: MeshStatusReplyVaultCopies | null;
   vault_host?: string | null;
   vault_problem?: string | null;
 }
@@ -1589,6 +1597,7 @@ export type UnsubscribeReply = Record<string, never>;
 
 export interface VaultAdoptRequest {
   dry_run?: boolean | null;
+  go_back?: boolean | null;
 }
 
 export interface VaultAdoptReply {

@@ -902,6 +902,13 @@ class MeshStatusReplyTemplates(TypedDict):
     warm: int
 
 
+class MeshStatusReplyVaultCopies(TypedDict):
+    behind: Sequence[str]
+    seats: int
+    to_spare: int
+    voters: Sequence[str]
+
+
 class MeshStatusReply(TypedDict):
     attention: Sequence[str]
     counters: dict[str, int]
@@ -919,6 +926,7 @@ class MeshStatusReply(TypedDict):
     templates: Sequence[MeshStatusReplyTemplates]
     unsettled: bool
     vault: str | None
+    vault_copies: NotRequired[MeshStatusReplyVaultCopies | None]
     vault_host: NotRequired[str | None]
     vault_problem: NotRequired[str | None]
 
@@ -1644,6 +1652,7 @@ class UnsubscribeReply(TypedDict):
 
 class VaultAdoptRequest(TypedDict):
     dry_run: NotRequired[bool | None]
+    go_back: NotRequired[bool | None]
 
 
 class VaultAdoptReply(TypedDict):

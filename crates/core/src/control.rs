@@ -135,6 +135,9 @@ pub(super) struct Profile {
     pub pin: Option<Pin>,
     /// The vault that runs on it.
     pub serves: Option<Standing>,
+    /// Its copy of a vault.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub copy: Option<crate::replica::Health>,
     /// Why it cannot serve the vault from the database.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub trouble: Option<String>,

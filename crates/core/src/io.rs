@@ -3,10 +3,10 @@
 
 use bytes::{Bytes, BytesMut};
 
-use super::process;
 use super::stored::{Serial, Write};
 use super::vault::{Job, Report};
 use super::{DiskSpace, Settings};
+use super::{process, replica};
 use crate::model::{NodeName, Token};
 use crate::wire::Failure;
 use crate::wire::reply::Reloaded;
@@ -58,7 +58,8 @@ pub enum Input {
     },
     /// The last [`Output::Commit`] is durable. A driver whose commit fails ends the process.
     Committed,
-    /// What the vault on this host has to say, once its own commit is durable.
+    Replica(replica::Output),
+    /// What the vault in a database has to say, once its commit is durable.
     Vault(Report),
     /// The vault's store is a database, and this host does not serve it, or no longer: because of
     /// this trouble, or else because another does. Jobs that had no report may have been done.
@@ -69,6 +70,8 @@ pub enum Input {
     DiskSpace(DiskSpace),
     /// The driver has itself refused or ended something, which is named first.
     Failed(&'static str, Failure),
+    /// The process is to end. Answered by [`Output::MayStop`], for which a driver need not wait long.
+    Stop,
     /// New settings for the same node.
     Reload(Box<Settings>),
     /// The answer to [`Output::Reload`]. It comes just before the new settings, if there are any.
@@ -101,7 +104,9 @@ pub enum Output {
     },
     /// Applies the writes in order, in one transaction, and syncs. One at a time.
     Commit(Vec<Write>),
-    /// Work for the vault on this host, in order.
+    /// For the replica on this host, in order.
+    Replica(replica::Input),
+    /// Work for the vault in a database, in order.
     Vault(Job),
     /// Work on the processes of instances, in order.
     Process(process::Command),
@@ -114,6 +119,8 @@ pub enum Output {
         level: Level,
         text: String,
     },
+    /// The node has handed over what it could.
+    MayStop,
     /// The node cannot go on safely. The driver ends the process with this message.
     Stop {
         reason: String,

@@ -31,6 +31,7 @@ mod picking;
 mod players;
 mod post;
 mod registry;
+pub mod replica;
 mod settings;
 mod status;
 pub mod stored;

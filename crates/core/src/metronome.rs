@@ -128,7 +128,7 @@ impl Node {
         }
         if !wait.is_zero() {
             self.set_timer(Timer::Metronome, wait);
-        } else if self.vault.is_open() {
+        } else if self.vault.is_here() {
             // Only the store that the mesh has accepted as its vault may tick.
             self.metronome.striking = true;
             self.metronome.congested.clear();

@@ -189,6 +189,8 @@ impl Node {
             }
             Input::DiskSpace(space) => self.handle_disk_space(space),
             Input::Failed(what, failure) => self.count_failure(what, &failure),
+            Input::Replica(output) => self.handle_replica(output),
+            Input::Stop => self.prepare_to_stop(),
             Input::Vault(report) => self.handle_vault_report(report),
             Input::VaultInDoubt(report) => self.handle_doubtful_report(report),
             Input::VaultAway(trouble) => self.handle_vault_away(trouble),
@@ -270,6 +272,7 @@ impl Node {
             Timer::Evict(player) => self.send_home(&player),
             Timer::Traveller(player) => self.lose_traveller(&player),
             Timer::Errand(player) => self.pursue_errands(&player),
+            Timer::Replica => self.tick_replica(),
             Timer::Census => self.census_timed_out(),
             Timer::Matchmaker(alarm) => self.wake_matchmaker(alarm),
             Timer::Metronome => self.review_metronome(),

@@ -27,9 +27,13 @@ impl Node {
         last.map(|last| last + patience).filter(|deadline| *deadline > self.now.mono)
     }
 
-    /// The same for an answer from the vault.
+    /// The same for an answer from the vault, which may also wait for its other voters.
     pub(super) fn extended_vault_deadline(&self, lane: Lane) -> Option<Moment> {
-        self.extended_deadline(Some(self.vault.node()?), lane, self.settings.timeouts.handshake)
+        let (leader, patience) = (self.vault.node()?, self.settings.timeouts.handshake);
+        let is_replicated = self.vault_copies().is_some_and(|copies| copies.voters.len() > 1);
+        let for_voters =
+            self.extended_deadline(None, Lane::Log, patience).filter(|_| is_replicated);
+        self.extended_deadline(Some(leader), lane, patience).max(for_voters)
     }
 
     /// The later time for a timeout that is due, if a slow link may be why it is.

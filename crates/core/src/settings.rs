@@ -1,6 +1,6 @@
 //! What the rules need of the configuration. Addresses, paths and keys stay with the driver.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Debug;
 use std::sync::Arc;
 
@@ -13,6 +13,10 @@ use crate::model::{NodeName, Queue, Template, Timeouts, Token};
 pub struct Settings {
     pub name: NodeName,
     pub vault: Option<NodeName>,
+    /// This node serves the vault from a database, or stands by to.
+    pub database: bool,
+    /// The listed nodes, this one too, that may have a vote in the vault.
+    pub voters: BTreeSet<NodeName>,
     /// Every listed node but this one.
     pub peers: BTreeMap<NodeName, PeerSettings>,
     pub timeouts: Timeouts,
@@ -28,6 +32,11 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// Whether a [replica](crate::replica::Replica) runs beside the node.
+    pub fn has_replica(&self) -> bool {
+        self.vault.is_some() && !self.database
+    }
+
     pub(super) fn items_digest(&self) -> Option<u32> {
         self.catalogue.as_deref().map(Catalogue::digest)
     }

@@ -6,7 +6,7 @@ use super::{Node, VERSION};
 use crate::model::NodeName;
 use crate::model::limits::named;
 use crate::wire::request::Nothing;
-use crate::wire::status::{NodeStatus, OutboxStatus, Route, Status};
+use crate::wire::status::{NodeStatus, OutboxStatus, Route, Status, VaultCopies};
 
 impl Node {
     pub(super) fn mesh_status(&mut self, caller: &Caller, _: Nothing) -> Handled {
@@ -31,6 +31,7 @@ impl Node {
             vault: self.settings.vault.clone(),
             vault_host: self.vault_host().filter(|_| self.vault.is_open()).cloned(),
             vault_problem: self.vault_problem().map(|problem| problem.text),
+            vault_copies: self.vault_copies(),
             unsettled: vault.is_some_and(|vault| !vault.knows_all(self.adoption())),
             quarantined: vault.map(|vault| vault.quarantined),
             scheduled: vault.map(|vault| vault.schedules),
@@ -119,6 +120,7 @@ impl Node {
 fn attention(status: &Status) -> Vec<String> {
     let mut notes = Vec::new();
     notes.extend(status.vault_problem.iter().map(|problem| format!("logins fail: {problem}")));
+    notes.extend(status.vault_copies.as_ref().and_then(VaultCopies::shortfall));
     if status.unsettled {
         notes.push(
             "the adopted vault waits for every node to say whom it holds, and until then most logins \

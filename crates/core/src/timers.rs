@@ -44,6 +44,8 @@ pub(super) enum Timer {
     /// A player left a world for another, and has not been seen since.
     Traveller(PlayerId),
     Errand(PlayerId),
+    /// The next tick of the replica on this host.
+    Replica,
     Census,
     Matchmaker(super::matchmaker::Alarm),
     /// The first schedule is due.

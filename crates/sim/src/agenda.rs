@@ -36,7 +36,8 @@ pub enum Event {
 pub enum Due {
     Wake,
     Synced,
-    /// In this term, if the store is a database.
+    ReplicaSynced,
+    /// The database has committed in this term.
     VaultSynced(Option<u64>),
     Lease,
     Dial {

@@ -5,6 +5,7 @@
 use zonemesh_core::stored::{StoreId, Stored, StoredPost};
 
 use crate::agenda::{Event, Ms};
+use crate::copies::{Copy, History};
 use crate::disks::VaultStore;
 use crate::sim::Sim;
 use crate::trace::trace;
@@ -42,6 +43,7 @@ pub struct Backup {
     host: usize,
     node: Stored,
     vault: VaultStore,
+    copy: Copy,
 }
 
 /// Whether `theirs`, the post of the store `witness`, proves that `copy` of `store` is out of date.
@@ -65,7 +67,8 @@ impl Sim {
             let host = self.any_host();
             let env = &mut self.env;
             let (node, vault) = (env.disks.nodes[host].clone(), env.disks.vault.clone());
-            self.backup = Some(Backup { host, node, vault });
+            let copy = env.disks.copies[vault_host].clone();
+            self.backup = Some(Backup { host, node, vault, copy });
             env.agenda.at(env.rng.within(env.agenda.now..=plan.calm_at - 1), Event::Disaster);
             if disaster == Disaster::ReturnNode {
                 self.halt(host);
@@ -78,6 +81,14 @@ impl Sim {
                 self.halt(backup.host);
                 self.wipe_node(backup.host);
             }
+            // With three nodes, a host that is lost whole takes nothing of the vault with it.
+            _ if disaster.strikes_the_vault() && self.hosts.len() > 2 => {
+                if self.can_spare_a_copy() {
+                    self.halt(backup.host);
+                    self.wipe_node(backup.host);
+                    self.wipe_copy(backup.host);
+                }
+            }
             Disaster::WipeVault | Disaster::WipeVaultHost => {
                 self.halt(vault_host);
                 self.wipe_vault(vault_host, disaster == Disaster::WipeVaultHost);
@@ -85,7 +96,7 @@ impl Sim {
             Disaster::RewindNode | Disaster::ReturnNode => {
                 self.rewind_node(backup.host, backup.node)
             }
-            Disaster::RewindVault => self.rewind_vault(vault_host, backup.vault),
+            Disaster::RewindVault => self.rewind_vault(vault_host, backup.vault, backup.copy),
         }
     }
 
@@ -126,6 +137,7 @@ impl Sim {
         env.model.tally.add("wiped vaults", 1);
         let fresh = VaultStore::empty(StoreId(env.rng.bytes()));
         let old = std::mem::replace(&mut env.disks.vault, fresh);
+        (env.disks.copies[host], env.disks.history) = (Copy::default(), History::default());
         env.disks.gone.insert(old.id, old.post);
         env.model.store_lost(&env.disks, None);
         env.trace_moves();
@@ -157,7 +169,7 @@ impl Sim {
         self.replace_node(host, copy);
     }
 
-    fn rewind_vault(&mut self, host: usize, copy: VaultStore) {
+    fn rewind_vault(&mut self, host: usize, copy: VaultStore, disk: Copy) {
         self.halt(host);
         let witnesses = self.witnesses(copy.id, &copy.post);
         if !witnesses.is_empty() {
@@ -166,6 +178,7 @@ impl Sim {
             self.env.model.records_void = true;
             self.env.must_stop = Some(host);
             self.env.disks.vault = copy;
+            self.env.disks.copies[host] = disk;
         }
     }
 }

@@ -4,13 +4,17 @@ use std::collections::BTreeMap;
 
 use zonemesh_core::stored::{StoreId, Stored, StoredPost};
 
+use crate::copies::{Copy, History};
 pub use crate::memory_vault::{Transaction, VaultStore, VaultWrite};
 use crate::rng::Rng;
 
 pub struct Disks {
     /// By host.
     pub nodes: Vec<Stored>,
+    /// The database, or all that any replica has applied.
     pub vault: VaultStore,
+    pub copies: Vec<Copy>,
+    pub history: History,
     /// The stores that were wiped or put back, as they were just before.
     pub gone: BTreeMap<StoreId, StoredPost>,
 }
@@ -20,6 +24,8 @@ impl Disks {
         Self {
             nodes: (0..hosts).map(|_| Stored::empty(StoreId(rng.bytes()))).collect(),
             vault: VaultStore::empty(StoreId(rng.bytes())),
+            copies: vec![Copy::default(); hosts],
+            history: History::default(),
             gone: BTreeMap::new(),
         }
     }

@@ -3,6 +3,7 @@
 use zonemesh_core::Input;
 
 use crate::agenda::{Event, Ms};
+use crate::copies;
 use crate::net::{Party, Shape, Socket};
 use crate::settings::settings;
 use crate::sim::Sim;
@@ -22,6 +23,11 @@ pub const FAULTS: &[Fault] = &[
     block_one_way,
     block_link,
     partition,
+    stop_node,
+    copies::lose_copy,
+    copies::damage_copy,
+    copies::rewind_copy,
+    copies::change_votes,
     lose_database,
     crash_zone,
     crash_server,
@@ -62,6 +68,12 @@ fn crash_node(sim: &mut Sim, until: Ms) {
     sim.hosts[host].crash(&mut sim.env, until);
 }
 
+/// It hands the vault over first, if it leads.
+fn stop_node(sim: &mut Sim, _: Ms) {
+    let host = sim.any_host();
+    sim.hosts[host].stop(&mut sim.env);
+}
+
 fn freeze_node(sim: &mut Sim, until: Ms) {
     let host = sim.any_host();
     trace!(sim.env, Story, "n{host} freezes until {until}");
@@ -86,7 +98,7 @@ fn jump_clock(sim: &mut Sim, _: Ms) {
 fn reload(sim: &mut Sim, _: Ms) {
     let host = sim.any_host();
     trace!(sim.env, Story, "n{host} reloads");
-    let settings = Box::new(settings(&sim.env.plan, host));
+    let settings = Box::new(settings(&sim.env, host));
     sim.hosts[host].input(&mut sim.env, Input::Reload(settings));
 }
 

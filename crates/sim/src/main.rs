@@ -3,6 +3,7 @@
 
 mod agenda;
 mod clocks;
+mod copies;
 mod disaster;
 mod disks;
 mod faults;
@@ -10,6 +11,7 @@ mod goods;
 mod host;
 mod instances;
 mod maps;
+mod memory_disk;
 mod memory_vault;
 mod metronome;
 mod model;

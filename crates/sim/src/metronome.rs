@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use crate::agenda::Ms;
 use crate::model::{Intent, Model};
-use crate::packet::Packet;
+use crate::packet::{Packet, number};
 use crate::sim::{Env, START, Sim};
 use crate::zone::{Draft, Zone};
 
@@ -66,7 +66,7 @@ impl Ticks {
         assert!(due % every == 0, "tick-without-drift: request {id} ticks at {due}");
 
         // After a takeover, the ticks of two nodes race.
-        let in_order = model.plan.standby.is_none();
+        let in_order = model.plan.standby.is_none() && model.plan.hosts.len() < 3;
         let (from, end) = (due - tick.missed * every, due + every);
         let before = ticks.range(..if in_order { u64::MAX } else { end }).next_back();
         let is_new = before.is_none_or(|(_, heard)| heard.end <= from);
@@ -100,11 +100,9 @@ impl Sim {
 
     /// The clocks have been put far ahead, so every schedule is due, and must have its tick.
     pub fn all_that_is_due_ticks(&mut self) -> Result<(), String> {
-        let vault = self
-            .env
-            .plan
-            .standby
-            .map_or(self.env.plan.vault.unwrap(), |_| self.env.database.holder);
+        let status = self.ask(0, Draft::plain("mesh-status", String::new()));
+        let vault = status.vault_host.as_deref().and_then(number);
+        let vault = vault.ok_or("vault-serves: it has no host")?;
         let now = self.time_of(vault);
         let list = self.ask(0, Draft::plain("schedule-list", String::new()));
         assert!(list.status, "vault-serves: `schedule-list` gets {:?}", list.error);

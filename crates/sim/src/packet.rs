@@ -97,6 +97,7 @@ pub struct Packet {
     pub worlds: Vec<Packet>,
     pub nodes: Vec<Packet>,
     pub route: Option<String>,
+    pub vault_host: Option<String>,
     pub vault_problem: Option<String>,
     pub outboxes: Vec<Packet>,
     pub queues: Vec<Load>,

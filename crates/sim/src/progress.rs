@@ -57,6 +57,9 @@ impl Sim {
             self.everyone_logs_in();
             self.eventually(Self::is_at_rest);
             self.eventually(Self::mail_comes_to_rest);
+            if self.env.plan.standby.is_none() {
+                self.eventually(Self::copies_agree);
+            }
         }
     }
 

@@ -9,7 +9,7 @@ use zonemesh_core::{Keyring, PeerSettings, Settings};
 use zonemesh_proto::game::inventory::{Avatar, Catalogue, Event, Kind};
 use zonemesh_proto::model::{Name, NodeName, Token};
 
-use crate::plan::Plan;
+use crate::sim::Env;
 
 pub const ZONE_TOKEN: &str = "zone-token";
 pub const OPERATOR_TOKEN: &str = "operator-token";
@@ -30,13 +30,16 @@ pub fn node_name(host: usize) -> NodeName {
     format!("n{host}").parse().unwrap()
 }
 
-pub fn settings(plan: &Plan, host: usize) -> Settings {
+pub fn settings(env: &Env, host: usize) -> Settings {
+    let plan = &*env.plan;
     let peers = plan.hosts.iter().enumerate().filter(|(peer, _)| *peer != host);
     let peers =
         peers.map(|(peer, plan)| (node_name(peer), PeerSettings { dial: plan.has_address }));
     Settings {
         name: node_name(host),
         vault: plan.vault.map(node_name),
+        database: plan.standby.is_some_and(|it| it == host || plan.vault == Some(host)),
+        voters: env.voters.clone(),
         peers: peers.collect(),
         timeouts: plan.timeouts(),
         zone_tokens: vec![Token::new(ZONE_TOKEN)],

@@ -1,9 +1,11 @@
 //! One run: hosts, zones and the model, moved on an event at a time.
 
+use std::collections::BTreeSet;
 use std::mem;
 use std::rc::Rc;
 
 use zonemesh_core::stored::Write;
+use zonemesh_proto::model::NodeName;
 
 use crate::agenda::{Agenda, Due, Event, Ms};
 use crate::disaster::Backup;
@@ -15,6 +17,7 @@ use crate::net::{Net, Party, Socket};
 use crate::plan::Plan;
 use crate::queues::Queues;
 use crate::rng::Rng;
+use crate::settings::node_name;
 use crate::trace::{Detail, Trace, trace};
 use crate::zone::Zone;
 
@@ -36,6 +39,8 @@ pub struct Env {
     pub net: Net,
     pub disks: Disks,
     pub database: Database,
+    /// The nodes that may vote, as every file has them.
+    pub voters: BTreeSet<NodeName>,
     pub model: Model,
     pub instances: Instances,
     pub queues: Queues,
@@ -98,6 +103,7 @@ impl Sim {
             net: Net::new(&plan, rng.fork()),
             disks: Disks::new(plan.hosts.len(), &mut rng),
             database: Database::default(),
+            voters: (0..plan.hosts.len()).map(node_name).collect(),
             model: Model::new(plan.clone()),
             instances: Instances::default(),
             queues: Queues::default(),
@@ -149,6 +155,7 @@ impl Sim {
             Event::Process { host, what, .. } => match what {
                 Due::Wake => self.hosts[host].wake(env),
                 Due::Synced => self.hosts[host].synced(env),
+                Due::ReplicaSynced => self.hosts[host].replica_synced(env),
                 Due::VaultSynced(term) => self.hosts[host].vault_synced(env, term),
                 Due::Lease => self.hosts[host].tend_lease(env),
                 Due::Dial { peer } => finish_dial(&mut self.hosts, env, host, peer),

@@ -47,6 +47,12 @@ pub enum Error {
     )]
     NotTheVault(NodeName),
     #[error(
+        "other nodes have the vault too, and may have changes that {0} lacks; without [database], \
+         run the mesh with `votes = false` for every other peer until `zonemesh status` says that \
+         the vault is only on {0}, and try again"
+    )]
+    Shared(NodeName),
+    #[error(
         "cannot put the restored stores in place in {}: {cause}; mend that, and restore again",
         path.display()
     )]

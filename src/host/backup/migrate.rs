@@ -46,6 +46,9 @@ impl<'a> Migration<'a> {
                 let copy = incoming.scratch.path().join(Store::Vault.file());
                 let unreadable = |fault| Error::of_store(&file, fault, &config.state);
                 let image = Image::take(&config.state, Store::Vault, &copy).map_err(unreadable)?;
+                if image.is_shared() {
+                    return Err(Error::Shared(config.name.clone()));
+                }
                 let players = image.players().map_err(unreadable)?;
                 (Some(image), players, in_database.is_some_and(|there| !there.is_empty))
             }

@@ -24,6 +24,7 @@ use super::process::Clock;
 use super::scratch::WholeFile;
 use super::store::{Fault, Image, StateFolder, Store};
 use crate::config::Config;
+use crate::mesh::replica::seats;
 
 /// What went into a backup.
 #[derive(Debug)]
@@ -43,7 +44,10 @@ pub fn write(config: &Config, path: &Path) -> Result<Written, Error> {
     // The node's store goes first. A record that goes home between the two moments is then in both
     // images; the other way round, its newest state would be in neither.
     let mut stores = vec![Store::Node];
-    stores.extend(config.hosts_vault().then_some(Store::Vault));
+    let has_copy = config.vault.is_some() && state.join(Store::Vault.file()).exists();
+    let is_only_holder = config.hosts_vault() && seats(config.voters.len()) == 1;
+    stores
+        .extend((has_copy || is_only_holder || config.database.is_some()).then_some(Store::Vault));
     let database_of = |store: Store| config.database.as_ref().filter(|_| store == Store::Vault);
     let mut files = stores
         .iter()

@@ -8,11 +8,13 @@ use rusqlite::Connection;
 use serde::Serialize;
 use sha2::{Digest as _, Sha256};
 
-use super::rows::{self, Text, execute, json, text};
-use super::vault::{self, VaultTables};
+use super::rows::{Text, execute};
+use super::shelves::{Table, put_shelved, with_tables};
+use super::vault;
 use super::{Fault, Image, Store, file};
+use crate::mesh::replica::{Rows, Value};
 use crate::mesh::stored::{Account, Parcel, PostWrite, Sanction, StoreId, StoredPost};
-use crate::mesh::vault::{Entry, Quarantined, Tables};
+use crate::mesh::vault::{Entry, Quarantined, Shelf, Tables, refold_shelves};
 use crate::model::{Generation, PlayerId};
 use crate::wire::packet::to_json;
 
@@ -42,6 +44,32 @@ pub enum Row {
 }
 
 impl Row {
+    /// `None` for a row that is read with the small tables, or that follows from the others.
+    fn of_shelves(row: &str, value: Value) -> Result<Option<Self>, Fault> {
+        const LEFT_OUT: [Shelf; 7] = [
+            Shelf::STANDING,
+            Shelf::SANCTIONS,
+            Shelf::ACCOUNTS,
+            Shelf::PARCELS,
+            Shelf::PLAYER_NAMES,
+            Shelf::BY_NAME,
+            Shelf::COUNTS,
+        ];
+        let value = value.checked::<Fault>(row)?;
+        let (shelf, key) = row.split_once('/').unwrap_or_default();
+        let parsed = match shelf {
+            _ if LEFT_OUT.iter().any(|it| it.0 == shelf) => return Ok(None),
+            _ if shelf == Shelf::PLAYERS.0 => serde_json::from_slice(&value).map(Self::Entry),
+            _ if shelf == Shelf::QUARANTINE.0 => {
+                serde_json::from_slice(&value).map(Self::Quarantined)
+            }
+            _ if shelf == Shelf::DELETED.0 => serde_json::from_value(key.into())
+                .and_then(|player| Ok(Self::Deleted(player, serde_json::from_slice(&value)?))),
+            _ => Ok(Self::Shelved { shelf: shelf.into(), key: key.into(), value }),
+        };
+        parsed.map(Some).map_err(|error| Fault::Damaged(format!("{row:?}: {error}")))
+    }
+
     /// The rows of the tables that a vault keeps in memory.
     pub fn of_small_tables(
         sanctions: Vec<(PlayerId, Sanction)>,
@@ -66,51 +94,44 @@ impl Digest {
     }
 }
 
-type Read = fn(&rusqlite::Row<'_>) -> rusqlite::Result<Row>;
-
-const QUERIES: [(&str, Read); 5] = [
-    ("SELECT id, settled, condemned FROM store, standing", |row| {
-        let settled = row.get::<_, Option<i64>>(1)?.map(i64::cast_unsigned);
-        Ok(Row::Head(Head { id: text(row, 0)?, settled, condemned: row.get(2)? }))
-    }),
-    // In the order in which the database keeps them, which is the quickest for it to take.
-    ("SELECT entry FROM players ORDER BY player", |row| json(row, 0).map(Row::Entry)),
-    ("SELECT quarantined FROM quarantine", |row| json(row, 0).map(Row::Quarantined)),
-    ("SELECT player, generation FROM deleted", |row| {
-        Ok(Row::Deleted(text(row, 0)?, Generation(vault::unsigned(row, 1)?)))
-    }),
-    ("SELECT shelf, key, value FROM shelves ORDER BY shelf, key", |row| {
-        let (shelf, key, value) = row.try_into()?;
-        Ok(Row::Shelved { shelf, key, value })
-    }),
-];
-
 impl Image {
     /// Of the vault's image: upgrades rows that came from a database of schema 1.
     pub fn refold(&self) -> Result<(), Fault> {
-        self.db.execute_batch("BEGIN")?;
-        for notice in vault::refold(&self.db)? {
+        for notice in self.edit(|tables| refold_shelves(tables))? {
             tracing::warn!("{notice}");
         }
-        Ok(self.db.execute_batch("COMMIT")?)
+        Ok(())
     }
 
-    /// Of the vault's image: hands over every row.
+    /// Of the vault's image: checks and hands over every row.
     pub fn rows<E: From<Fault>>(
         &self,
         mut take: impl FnMut(Row) -> Result<(), E>,
     ) -> Result<(), E> {
-        let fault = |error: rusqlite::Error| E::from(error.into());
-        for (query, read) in QUERIES {
-            let mut query = self.db.prepare(query).map_err(fault)?;
-            query
-                .query_map([], read)
-                .map_err(fault)?
-                .try_for_each(|row| take(row.map_err(fault)?))?;
-        }
-        let sanctions = rows::sanctions(&self.db).map_err(fault)?;
-        Row::of_small_tables(sanctions, rows::post(&self.db).map_err(fault)?).try_for_each(take)
+        let (head, sanctions, post) = with_tables(&self.db, |tables| {
+            let (settled, condemned) = (tables.settled()?, tables.condemned()?);
+            Ok((Head { id: tables.id(), settled, condemned }, tables.sanctions()?, tables.post()?))
+        })?;
+        take(Row::Head(head))?;
+        let mut outcome = Ok(());
+        let scanned = Table(&self.db).scan("", "", &mut |key, value| {
+            let row = Row::of_shelves(&key, value).map_err(E::from);
+            outcome = row.and_then(|row| row.map_or(Ok(()), &mut take));
+            outcome.is_ok()
+        });
+        scanned.map_err(Fault::from)?;
+        outcome?;
+        Row::of_small_tables(sanctions, post).try_for_each(take)
     }
+}
+
+pub(super) fn put_standing<T: Tables>(
+    tables: &mut T,
+    settled: Option<u64>,
+    condemned: &Option<String>,
+) -> Result<(), T::Error> {
+    Shelf::STANDING.put(tables, "settled", &settled)?;
+    Shelf::STANDING.set(tables, "condemned", condemned.as_ref())
 }
 
 /// An image of the vault that is being written. One that is not finished is of no use.
@@ -121,37 +142,36 @@ pub struct Draft {
 }
 
 impl Draft {
-    /// Until its [`Row::Head`] comes, it has this.
-    const NO_ID: StoreId = StoreId([0; 8]);
-
     pub fn create(path: &Path) -> Result<Self, Fault> {
         File::options().write(true).create_new(true).mode(0o600).open(path)?;
-        let db = file::lay_out(path, &vault::KIND, Self::NO_ID, vault::OWNER)?;
+        let db = file::lay_out(path, &vault::KIND, vault::NO_ID, vault::OWNER)?;
         db.execute_batch("BEGIN")?;
         Ok(Self { db, path: path.into() })
     }
 
     pub fn add(&self, row: &Row) -> Result<(), Fault> {
         let db = &self.db;
-        let mut tables = VaultTables { db, id: Self::NO_ID };
-        Ok(match row {
+        with_tables(db, |tables| match row {
             Row::Head(Head { id, settled, condemned }) => {
-                execute(db, "UPDATE store SET id = ?", [Text(id)])?;
-                let standing = (settled.map(u64::cast_signed), condemned);
-                execute(db, "UPDATE standing SET settled = ?, condemned = ?", standing)
+                execute(db, "UPDATE store SET id = ?", [Text(id)]).map_err(Fault::from)?;
+                put_standing(tables, *settled, condemned)
             }
             Row::Entry(entry) => tables.put_entry(entry),
             Row::Quarantined(kept) => {
                 tables.put_quarantined(&kept.record.player, kept.record.stamp(), Some(kept))
             }
-            Row::Deleted(player, generation) => tables.put_deleted(player, *generation),
+            Row::Deleted(player, generation) => {
+                Shelf::DELETED.put(tables, player.as_str(), generation)
+            }
             Row::Sanction(player, sanction) => tables.put_sanction(player, Some(*sanction)),
-            Row::Shelved { shelf, key, value } => tables.put_shelved(shelf, key, value),
+            Row::Shelved { shelf, key, value } => {
+                Ok(put_shelved(db, shelf, key, value.clone()).map_err(Fault::from)?)
+            }
             Row::Account(store, it) => tables.write_post(PostWrite::Account(*store, it.clone())),
             Row::Parcel(store, number, parcel) => {
                 tables.write_post(PostWrite::Parcel(*store, *number, parcel.clone()))
             }
-        }?)
+        })
     }
 
     pub fn finish(self) -> Result<Image, Fault> {

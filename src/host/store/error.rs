@@ -32,6 +32,11 @@ pub enum Fault {
     )]
     Damaged(String),
     #[error(
+        "the store cannot be upgraded ({0}), and is as it was; mend that with the release that \
+         wrote it, or use `zonemesh restore`"
+    )]
+    NotUpgraded(String),
+    #[error(
         "the store has format version {0}, and this zonemesh reads up to {FORMAT_VERSION}; run \
          the newer release that wrote it"
     )]
@@ -51,12 +56,17 @@ pub enum Fault {
          disk, its free space and the file's permissions, and start the node again"
     )]
     Disk(String),
+    #[error(
+        "this node has yet to fetch the whole vault; try again shortly, or on another node that \
+         `zonemesh status` shows to have it"
+    )]
+    Incomplete,
     #[error("the thread that writes the store has crashed; this is a bug in zonemesh")]
     Crashed,
 }
 
 impl Fault {
-    pub(super) fn at(self, path: &Path) -> StoreError {
+    pub fn at(self, path: &Path) -> StoreError {
         StoreError { path: path.into(), fault: self }
     }
 }

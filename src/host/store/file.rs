@@ -13,7 +13,7 @@ use rusqlite::{Connection, OpenFlags};
 
 use super::StateFolder;
 use super::error::{Fault, StoreError};
-use super::rows::{SHARED_SCHEMA, Text, execute};
+use super::rows::{Text, execute};
 use crate::mesh::stored::StoreId;
 use crate::model::limits::{STORE_CACHE_BYTES, STORE_LOG_BYTES};
 
@@ -28,7 +28,7 @@ const SMALL_STORE_BYTES: u64 = 8 << 20;
 const CACHED_STATEMENTS: usize = 48;
 
 /// Returns what the operator should know of it.
-type Migration = fn(&Connection) -> rusqlite::Result<Vec<String>>;
+type Migration = fn(&Connection) -> Result<Vec<String>, Fault>;
 
 /// What sets a node's store and the vault's apart.
 pub(super) struct Kind {
@@ -50,24 +50,43 @@ pub(super) struct StoreFile {
     pub path: PathBuf,
     /// The last transaction succeeded.
     sound: bool,
+    /// Whether the connection is set to sync each commit.
+    syncs: bool,
 }
 
 impl StoreFile {
-    /// Opens the store of `owner`, after making it if there is none.
-    pub fn open(folder: &StateFolder, kind: &Kind, owner: &str) -> Result<Self, StoreError> {
+    /// Opens the store of `owner`, after making it with this id if there is none.
+    pub fn open(
+        folder: &StateFolder,
+        kind: &Kind,
+        owner: &str,
+        new_id: StoreId,
+    ) -> Result<Self, StoreError> {
         let path = folder.file(kind.file);
-        let (db, id) = open(folder, kind, owner).map_err(|fault| fault.at(&path))?;
-        Ok(Self { db, id, path, sound: false })
+        let (db, id) = open(folder, kind, owner, new_id).map_err(|fault| fault.at(&path))?;
+        Ok(Self { db, id, path, sound: false, syncs: true })
     }
 
-    /// Runs `work`, commits and syncs. Work that only reads touches no disk. After an error the
-    /// store may only be dropped, which rolls back.
+    /// For reading.
+    pub fn db(&self) -> &Connection {
+        &self.db
+    }
+
+    /// Runs `work` and commits. Work that only reads touches no disk. After an error the store may
+    /// only be dropped, which rolls back.
+    ///
+    /// A commit without `sync` outlives the process, and is made durable by the next with it.
     pub fn transaction<T>(
         &mut self,
+        sync: bool,
         work: impl FnOnce(&Connection) -> rusqlite::Result<T>,
     ) -> Result<T, StoreError> {
+        let changes_mode = std::mem::replace(&mut self.syncs, sync) != sync;
         let db = &self.db;
         let attempt = || {
+            if changes_mode {
+                db.pragma_update(None, "synchronous", if sync { "FULL" } else { "NORMAL" })?;
+            }
             execute(db, "BEGIN IMMEDIATE", [])?;
             let outcome = work(db)?;
             execute(db, "COMMIT", [])?;
@@ -88,11 +107,16 @@ impl Drop for StoreFile {
     }
 }
 
-fn open(folder: &StateFolder, kind: &Kind, owner: &str) -> Result<(Connection, StoreId), Fault> {
+fn open(
+    folder: &StateFolder,
+    kind: &Kind,
+    owner: &str,
+    new_id: StoreId,
+) -> Result<(Connection, StoreId), Fault> {
     let path = folder.file(kind.file);
     let log_bytes = size(&beside(&path, "-wal"))?.unwrap_or(0);
     match (size(&path)?, log_bytes) {
-        (None, 0) => create(folder, kind, owner)?,
+        (None, 0) => create(folder, kind, owner, new_id)?,
         (None, _) => return damaged("it is missing, but its -wal file is there"),
         // SQLite would call this a new database, and delete its log.
         (Some(0), _) => return damaged("the file is empty"),
@@ -108,11 +132,14 @@ fn open(folder: &StateFolder, kind: &Kind, owner: &str) -> Result<(Connection, S
     if found != owner {
         return Err(Fault::Foreign { owner: found, opener: owner.into() });
     }
-    migrate(&db, kind)?;
+    migrate(&db, kind).map_err(|fault| match fault {
+        Fault::Damaged(finding) => Fault::NotUpgraded(finding),
+        other => other,
+    })?;
     Ok((db, id))
 }
 
-fn create(folder: &StateFolder, kind: &Kind, owner: &str) -> Result<(), Fault> {
+fn create(folder: &StateFolder, kind: &Kind, owner: &str, id: StoreId) -> Result<(), Fault> {
     let path = folder.file(kind.file);
     let draft = beside(&path, ".new");
     // SQLite gives the log the same mode. A draft that a crash left behind is overwritten.
@@ -120,7 +147,7 @@ fn create(folder: &StateFolder, kind: &Kind, owner: &str) -> Result<(), Fault> {
     options.write(true).create(true).truncate(true).mode(0o600);
     let file = options.open(&draft)?;
 
-    let db = lay_out(&draft, kind, new_id()?, owner)?;
+    let db = lay_out(&draft, kind, id, owner)?;
     db.execute_batch("PRAGMA journal_mode = WAL")?;
     db.close().map_err(|(_, error)| error)?;
 
@@ -144,7 +171,7 @@ pub(super) fn lay_out(
     db.execute_batch("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF; BEGIN")?;
     db.pragma_update(None, "application_id", kind.application_id)?;
     db.pragma_update(None, "user_version", FORMAT_VERSION)?;
-    db.execute_batch(SHARED_SCHEMA)?;
+    db.execute_batch("CREATE TABLE store (id TEXT NOT NULL, owner TEXT NOT NULL) STRICT")?;
     db.execute_batch(kind.schema)?;
     db.execute("INSERT INTO store VALUES (?, ?)", (Text(id), owner))?;
     db.execute_batch("COMMIT")?;

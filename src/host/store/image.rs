@@ -15,14 +15,18 @@ use serde::{Deserialize, Serialize};
 use super::error::Fault;
 use super::file::{self, Kind};
 use super::rows::{Text, execute, json, text};
-use super::vault::VaultTables;
-use super::{node, vault};
+use super::shelves::{Outcome, VaultTables, value, with_tables};
+use super::{dump, node, vault};
+use crate::mesh::replica;
 use crate::mesh::stored::{
     Account, Cargo, Mark, Meta, Owner, Parcel, PostWrite, StoreId, Stored, Write,
 };
-use crate::mesh::vault::{Entry, Queued, Tables};
+use crate::mesh::vault::{Entry, Queued, Shelf, Tables};
 use crate::model::limits::BODY_BYTES;
 use crate::model::{Letter, PlayerId, Record};
+
+/// An image is written a second time to be rid of more unused pages than this.
+const FREE_PAGES: u32 = 1024;
 
 /// Which of a host's two stores.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,6 +59,8 @@ pub struct Image {
     path: PathBuf,
     store: Store,
     id: StoreId,
+    /// Other voters shared its store, and may have had changes that it lacks.
+    is_shared: bool,
 }
 
 impl Image {
@@ -70,7 +76,11 @@ impl Image {
         live.set_db_config(KEEP_LOG_ON_CLOSE, true)?;
         file::check_format(&live, store.kind())?;
         live.execute("VACUUM INTO CAST(? AS TEXT)", [to.as_os_str().as_encoded_bytes()])?;
-        let image = Self::open(to, store)?;
+        let mut image = Self::open(to, store)?;
+        if store == Store::Vault {
+            image.leave_lineage()?;
+            image.rows(|_| Ok::<_, Fault>(()))?;
+        }
         // Reading has made a log beside the store of a stopped node; now it may be tidied away.
         live.set_db_config(KEEP_LOG_ON_CLOSE, false)?;
         Ok(image)
@@ -82,7 +92,28 @@ impl Image {
         file::check_integrity(&db, "SELECT * FROM pragma_integrity_check", [])?;
         file::migrate(&db, store.kind())?;
         let id = db.query_one("SELECT id FROM store", [], |row| text(row, 0))?;
-        Ok(Self { db, path: path.into(), store, id })
+        Ok(Self { db, path: path.into(), store, id, is_shared: false })
+    }
+
+    /// Of the vault's image: drops all but the rows, which must be those of one moment.
+    fn leave_lineage(&mut self) -> Result<(), Fault> {
+        let meta =
+            self.db.query_one("SELECT checksum, value FROM replica", [], |row| value(row, 0));
+        let meta = meta.optional()?.map(replica::Meta::read::<Fault>).transpose()?;
+        if self.id == vault::NO_ID || meta.as_ref().is_some_and(|meta| !meta.is_whole()) {
+            return Err(Fault::Incomplete);
+        }
+        self.is_shared = meta.is_some_and(|meta| !meta.is_sole_voter());
+        self.db.execute_batch("DELETE FROM replica; DELETE FROM log; DELETE FROM incoming")?;
+        let free: u32 = self.db.pragma_query_value(None, "freelist_count", |row| row.get(0))?;
+        if free > FREE_PAGES {
+            self.db.execute_batch("VACUUM")?;
+        }
+        Ok(())
+    }
+
+    pub fn is_shared(&self) -> bool {
+        self.is_shared
     }
 
     pub fn path(&self) -> &Path {
@@ -97,8 +128,15 @@ impl Image {
         self.id
     }
 
-    fn tables(&self) -> VaultTables<'_> {
-        VaultTables { db: &self.db, id: self.id }
+    /// Of the vault's image: reads or changes its tables, in one transaction.
+    pub fn edit<T>(
+        &self,
+        work: impl FnOnce(&mut VaultTables<'_>) -> Outcome<T>,
+    ) -> Result<T, Fault> {
+        let transaction = self.db.unchecked_transaction()?;
+        let outcome = with_tables(&transaction, work)?;
+        transaction.commit()?;
+        Ok(outcome)
     }
 
     /// Whose it is, as in "node alpha".
@@ -119,27 +157,24 @@ impl Image {
 
     /// Of the vault's image: one player's entry.
     pub fn entry(&self, player: &PlayerId) -> Result<Option<Entry>, Fault> {
-        Ok(self.tables().entry(player)?)
+        self.edit(|tables| tables.entry(player))
     }
 
     /// Of the vault's image: the first entry by id, or the first after `player`.
     pub fn entry_after(&self, player: Option<&PlayerId>) -> Result<Option<Entry>, Fault> {
-        Ok(self.tables().entry_after(player)?)
+        self.edit(|tables| tables.entry_after(player))
     }
 
     /// Of the vault's image: the letters in a player's mailbox.
     pub fn mailbox(&self, player: &PlayerId) -> Result<Vec<Letter>, Fault> {
-        let query = "SELECT CAST(value AS TEXT) FROM shelves
-            WHERE shelf = ?1 AND key >= ?2 AND key < ?2 || x'FF' ORDER BY key";
-        let mut query = self.db.prepare_cached(query)?;
-        let rows =
-            query.query_map((Queued::SHELF.0, Queued::prefix(player)), |row| json(row, 0))?;
-        Ok(rows.map(|row| row.map(|queued: Queued| queued.letter)).collect::<Result<_, _>>()?)
+        let prefix = Queued::prefix(player);
+        let rows = self.edit(|tables| Queued::SHELF.page(tables, &prefix, None, usize::MAX))?;
+        Ok(rows.into_iter().map(|(_, queued): (_, Queued)| queued.letter).collect())
     }
 
     /// Of the vault's image: whether `record` is from before its player was deleted.
     pub fn has_deleted(&self, record: &Record) -> Result<bool, Fault> {
-        Ok(self.tables().deleted(&record.player)? > Some(record.generation()))
+        Ok(self.edit(|tables| tables.deleted(&record.player))? > Some(record.generation()))
     }
 
     /// The number of players that it has a record of.
@@ -149,7 +184,7 @@ impl Image {
                 let stored = node::load(&self.db, self.id)?;
                 BTreeSet::from_iter(records(&stored).map(|record| &record.player)).len() as u64
             }
-            Store::Vault => self.tables().count_entries()?,
+            Store::Vault => self.edit(|tables| tables.count_entries())?,
         })
     }
 
@@ -161,7 +196,7 @@ impl Image {
         db.execute_batch("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN")?;
         match self.store {
             Store::Node => revive_node(&db, self.id)?,
-            Store::Vault => revive_vault(VaultTables { db: &db, id })?,
+            Store::Vault => revive_vault(&db)?,
         }
         execute(&db, "UPDATE store SET id = ?", [Text(id)])?;
         db.execute_batch("COMMIT; PRAGMA journal_mode = WAL")?;
@@ -202,15 +237,18 @@ fn revive_node(db: &Connection, old_id: StoreId) -> rusqlite::Result<()> {
 }
 
 /// Any player may have logged in since, so none counts as resting until the nodes have been asked.
-fn revive_vault(mut tables: VaultTables<'_>) -> rusqlite::Result<()> {
-    tables.db.execute_batch(
-        "DELETE FROM accounts; DELETE FROM parcels; UPDATE standing SET settled = NULL, condemned = NULL",
-    )?;
+fn revive_vault(db: &Connection) -> Result<(), Fault> {
+    with_tables(db, |tables| {
+        for shelf in [Shelf::ACCOUNTS, Shelf::PARCELS] {
+            let rows = tables.shelved_after(shelf, "", None, usize::MAX)?;
+            rows.iter().try_for_each(|(key, _)| tables.shelve(shelf, key, None))?;
+        }
+        dump::put_standing(tables, None, &None)
+    })?;
     let mut last = None;
-    // Not SQLite's `json_set`, which would write the states anew.
-    while let Some(mut entry) = tables.entry_after(last.as_ref())? {
-        entry.resting = false;
-        tables.put_entry(&entry)?;
+    while let Some(entry) = with_tables(db, |tables| tables.entry_after(last.as_ref()))? {
+        let entry = Entry { resting: false, ..entry };
+        with_tables(db, |tables| tables.put_entry(&entry))?;
         last = Some(entry.record.player);
     }
     Ok(())

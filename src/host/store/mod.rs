@@ -10,9 +10,11 @@ mod folder;
 mod image;
 mod node;
 mod rows;
+mod shelves;
 mod swap;
 #[cfg(test)]
 mod tests;
+mod upgrade;
 mod vault;
 mod worker;
 
@@ -22,5 +24,6 @@ pub use file::new_id;
 pub use folder::StateFolder;
 pub use image::{Image, Store};
 pub use node::NodeStore;
+pub use shelves::VaultTables;
 pub use vault::VaultStore;
 pub use worker::{Worker, next_group};

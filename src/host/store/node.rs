@@ -8,8 +8,8 @@ use std::path::Path;
 use rusqlite::{Connection, OptionalExtension, Result};
 
 use super::StateFolder;
-use super::error::StoreError;
-use super::file::{Kind, StoreFile};
+use super::error::{Fault, StoreError};
+use super::file::{Kind, StoreFile, new_id};
 use super::rows::{self, AsJson, Text, execute, json, pair, select, text};
 use crate::mesh::stored::{
     Account, Custody, Held, PostWrite, Serial, StoreId, Stored, Tenancy, Write,
@@ -30,6 +30,12 @@ pub(super) const KIND: Kind = Kind {
             run TEXT NOT NULL, op TEXT NOT NULL, receipt TEXT NOT NULL, PRIMARY KEY (run, op)
         ) STRICT;
         CREATE TABLE instances (id INTEGER PRIMARY KEY, instance TEXT NOT NULL) STRICT;
+        CREATE TABLE accounts (store TEXT PRIMARY KEY, account TEXT NOT NULL) STRICT, WITHOUT ROWID;
+        CREATE TABLE parcels (
+            store TEXT NOT NULL, number INTEGER NOT NULL, parcel TEXT NOT NULL,
+            PRIMARY KEY (store, number)
+        ) STRICT;
+        CREATE TABLE sanctions (player TEXT PRIMARY KEY, sanction TEXT NOT NULL) STRICT, WITHOUT ROWID;
     ",
     migrations: [refold],
     large_tables: &[],
@@ -39,7 +45,7 @@ pub(super) const KIND: Kind = Kind {
 ///
 /// Of two worlds that now have one name, the older keeps it. The other gets a number, so that its
 /// players do not pass to the wrong zone: they go to rest when the `resume` time is over.
-fn refold(db: &Connection) -> Result<Vec<String>> {
+fn refold(db: &Connection) -> Result<Vec<String>, Fault> {
     let mut worlds: Vec<(WorldName, Tenancy)> =
         select(db, "SELECT world, tenancy FROM worlds", pair)?;
     worlds.sort_by_key(|(_, tenancy)| tenancy.since);
@@ -72,9 +78,10 @@ pub struct NodeStore(StoreFile);
 impl NodeStore {
     /// Opens or makes the store of the node `name`, and reads all of it.
     pub fn open(folder: &StateFolder, name: &NodeName) -> Result<(Self, Stored), StoreError> {
-        let mut file = StoreFile::open(folder, &KIND, &format!("node {name}"))?;
+        let new_id = new_id().map_err(|error| Fault::from(error).at(&folder.file(KIND.file)))?;
+        let mut file = StoreFile::open(folder, &KIND, &format!("node {name}"), new_id)?;
         let id = file.id;
-        let stored = file.transaction(|db| load(db, id))?;
+        let stored = file.transaction(true, |db| load(db, id))?;
         Ok((Self(file), stored))
     }
 
@@ -84,7 +91,7 @@ impl NodeStore {
 
     /// Applies all of `writes` or none, and syncs.
     pub fn commit(&mut self, writes: &[Write]) -> Result<(), StoreError> {
-        self.0.transaction(|db| apply_all(db, writes))
+        self.0.transaction(true, |db| apply_all(db, writes))
     }
 }
 

@@ -1,4 +1,4 @@
-//! How values become columns, and the tables that both stores have.
+//! How values become columns, and the tables of mutes, bans and outboxes.
 //!
 //! A row is its key, as plain text, and its value, as JSON.
 
@@ -10,16 +10,6 @@ use serde::de::{self, DeserializeOwned};
 
 use crate::mesh::stored::{PostWrite, Sanction, StoredPost};
 use crate::model::PlayerId;
-
-pub(super) const SHARED_SCHEMA: &str = "
-    CREATE TABLE store (id TEXT NOT NULL, owner TEXT NOT NULL) STRICT;
-    CREATE TABLE accounts (store TEXT PRIMARY KEY, account TEXT NOT NULL) STRICT, WITHOUT ROWID;
-    CREATE TABLE parcels (
-        store TEXT NOT NULL, number INTEGER NOT NULL, parcel TEXT NOT NULL,
-        PRIMARY KEY (store, number)
-    ) STRICT;
-    CREATE TABLE sanctions (player TEXT PRIMARY KEY, sanction TEXT NOT NULL) STRICT, WITHOUT ROWID;
-";
 
 /// A column that holds the JSON of a value. The `state` or `data` in it is copied as it stands.
 pub(super) struct AsJson<T>(pub T);

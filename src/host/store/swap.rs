@@ -65,6 +65,25 @@ impl StateFolder {
         self.sync().map(|()| kept)
     }
 
+    /// Takes a store out of service. With `keep` it goes to a dated folder, which is returned.
+    pub(super) fn set_aside(&self, store: Store, keep: bool) -> io::Result<Option<PathBuf>> {
+        let kept = keep.then(|| self.name_for_replaced());
+        kept.iter().try_for_each(fs::create_dir)?;
+        // The main file goes first: without its log, it would pass for an older store.
+        for suffix in ["", "-wal", "-shm"] {
+            let name = format!("{}{suffix}", store.file());
+            let moved = match &kept {
+                Some(kept) => fs::rename(self.file(&name), kept.join(&name)),
+                None => fs::remove_file(self.file(&name)),
+            };
+            match moved {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+                moved => moved.and_then(|()| self.sync())?,
+            }
+        }
+        Ok(kept)
+    }
+
     fn name_for_replaced(&self) -> PathBuf {
         let stem = format!("replaced-{}", stamp::of(Clock::wall()));
         let (mut path, mut number) = (self.file(&stem), 1);

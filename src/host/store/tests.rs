@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::sync::Arc;
 
 use proptest::collection::vec;
 use proptest::option;
@@ -12,6 +13,7 @@ use tempfile::TempDir;
 
 use super::error::Fault;
 use super::*;
+use crate::mesh::replica::{self, Disk, Rows, Value};
 use crate::mesh::stored::*;
 use crate::mesh::vault::{Entry, Quarantined, Tables};
 use crate::model::limits::STORE_LOG_BYTES;
@@ -155,7 +157,8 @@ proptest! {
         let (_parent, folder) = folder();
         let (mut entries, mut quarantine) = (BTreeMap::new(), BTreeMap::new());
         let mut post = StoredPost::default();
-        VaultStore::open(&folder).unwrap().transaction(|tables| {
+        let path = folder.file("image");
+        Draft::create(&path).unwrap().finish().unwrap().edit(|tables| {
             for (record, resting) in records {
                 let key = (record.player.clone(), record.stamp());
                 let held = resting.then(|| Quarantined { record: record.clone(), since: UnixMs(3) });
@@ -169,7 +172,7 @@ proptest! {
             post_writes.into_iter().try_for_each(|write| tables.write_post(write))
         }).unwrap();
 
-        VaultStore::open(&folder).unwrap().transaction(|tables| {
+        Image::open(&path, Store::Vault).unwrap().edit(|tables| {
             for text in TEXTS {
                 let (player, name): (PlayerId, PlayerName) = (text.parse().unwrap(), text.parse().unwrap());
                 assert_eq!(tables.entry(&player)?.as_ref(), entries.get(&player));
@@ -220,15 +223,11 @@ fn a_draft_that_a_crash_left_is_no_store() {
 }
 
 /// A vault too large to be checked whole, as a crash leaves it: with a log.
-fn large_vault(folder: &StateFolder) -> Vec<u8> {
-    let mut store = VaultStore::open(folder).unwrap();
-    let mut put = |players: std::ops::Range<usize>| {
-        let mut records = players.map(|player| large_record(player, 1 << 20));
-        let entry = |record| Entry { record, resting: true };
-        store.transaction(|tables| records.try_for_each(|record| tables.put_entry(&entry(record))))
-    };
-    for players in [0..10, 10..11] {
-        put(players).unwrap();
+fn large_vault(folder: &Arc<StateFolder>) -> Vec<u8> {
+    let store = VaultStore::open(folder.clone()).unwrap();
+    let row = |key: u32| (key.to_string(), Some(Value::new(&key.to_string(), vec![b'x'; 1 << 20])));
+    for keys in [0..10, 10..11] {
+        store.write(vec![replica::Write::Apply(1, keys.map(row).collect())], true).unwrap();
     }
     let log = fs::read(folder.file("vault.db-wal")).unwrap();
     let main = fs::read(folder.file("vault.db")).unwrap();
@@ -240,23 +239,22 @@ fn large_vault(folder: &StateFolder) -> Vec<u8> {
 #[test]
 fn a_large_vault_that_was_cut_short_is_refused() {
     let (_parent, folder) = folder();
+    let folder = Arc::new(folder);
     let bytes = large_vault(&folder);
     fs::write(folder.file("vault.db"), &bytes[..1 << 20]).unwrap();
-    let fault = VaultStore::open(&folder).unwrap_err().fault;
+    let fault = Fault::from(VaultStore::open(folder).unwrap().meta().unwrap_err());
     assert!(matches!(&fault, Fault::Damaged(why) if why.contains("cut short")), "{fault}");
 }
 
 #[test]
 fn damage_deep_in_a_large_vault_is_found_when_it_is_read() {
     let (_parent, folder) = folder();
+    let folder = Arc::new(folder);
     let mut bytes = large_vault(&folder);
     bytes[(11 << 19)..][..8192].fill(0xff);
     fs::write(folder.file("vault.db"), bytes).unwrap();
-    let mut store = VaultStore::open(&folder).unwrap();
-    let mut read =
-        |player: &str| store.transaction(|tables| tables.entry(&player.parse().unwrap()));
-    assert!(read("0").unwrap().is_some());
-    let error = read("5").unwrap_err();
-    assert!(matches!(error.fault, Fault::Damaged(_)), "{error}");
-    assert!(error.path.ends_with("vault.db"));
+    let store = VaultStore::open(folder).unwrap();
+    let read = |key| store.row(key).and_then(|row| row.unwrap().check(key)).map_err(Fault::from);
+    read("0").unwrap();
+    assert!(matches!(read("5"), Err(Fault::Damaged(_))));
 }

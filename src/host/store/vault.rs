@@ -1,280 +1,200 @@
-//! `vault.db`: read and written as the vault's rules ask, a transaction at a time.
+//! `vault.db`: this node's copy of the vault, as its replica reads and writes it.
+//!
+//! The file is made when there is first something to write, so a node without a copy has none.
 
-use std::path::Path;
+use std::cell::RefCell;
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use rusqlite::types::FromSqlError;
-use rusqlite::{Connection, OptionalExtension, Result, Row};
+use rusqlite::{Connection, OptionalExtension};
 
-use super::StateFolder;
-use super::error::StoreError;
 use super::file::{Kind, StoreFile};
-use super::rows::{self, AsJson, execute, json, text};
-use crate::mesh::stored::{PostWrite, Sanction, StoreId, StoredPost};
-use crate::mesh::vault::{Entry, Quarantined, Shelf, Shelved, Tables, refold_shelves};
-use crate::model::{Generation, PlayerId, PlayerName, Stamp};
+use super::rows::{Text, execute};
+use super::shelves::{Outcome, Table, put_rows, value};
+use super::{Fault, StateFolder, Store, StoreError, upgrade};
+use crate::mesh::replica::{self, Disk, Rows, Value, Write};
+use crate::mesh::stored::StoreId;
 
 pub(super) const OWNER: &str = "the vault";
+
+/// The id of a file whose rows are still to come.
+pub(super) const NO_ID: StoreId = StoreId([0; 8]);
+
+macro_rules! table_of_rows {
+    ($name:literal) => {
+        concat!(
+            "CREATE TABLE \"",
+            $name,
+            "\" (key TEXT PRIMARY KEY, checksum INTEGER NOT NULL, value BLOB NOT NULL) STRICT;"
+        )
+    };
+}
 
 pub(super) const KIND: Kind = Kind {
     file: "vault.db",
     application_id: i32::from_be_bytes(*b"ZMvt"),
-    schema: "
-        CREATE TABLE players (
-            player TEXT PRIMARY KEY, folded_name TEXT NOT NULL, entry TEXT NOT NULL
+    schema: concat!(
+        table_of_rows!("rows"),
+        table_of_rows!("incoming"),
+        "CREATE TABLE log (
+            number INTEGER PRIMARY KEY, checksum INTEGER NOT NULL, value BLOB NOT NULL
         ) STRICT;
-        CREATE INDEX players_by_name ON players (folded_name, player);
-        CREATE TABLE quarantine (
-            player TEXT NOT NULL, epoch INTEGER NOT NULL, saves INTEGER NOT NULL,
-            quarantined TEXT NOT NULL, PRIMARY KEY (player, epoch, saves)
-        ) STRICT;
-        CREATE TABLE deleted (
-            player TEXT PRIMARY KEY, generation INTEGER NOT NULL
-        ) STRICT, WITHOUT ROWID;
-        CREATE TABLE standing (settled INTEGER, condemned TEXT) STRICT;
-        INSERT INTO standing VALUES (0, NULL);
-        CREATE TABLE shelves (
-            shelf TEXT NOT NULL, key TEXT NOT NULL, value BLOB NOT NULL, PRIMARY KEY (shelf, key)
-        ) STRICT;
-    ",
-    migrations: [refold],
-    large_tables: &["players", "quarantine", "deleted", "shelves"],
+        CREATE TABLE replica (
+            only INTEGER PRIMARY KEY CHECK (only = 1), checksum INTEGER NOT NULL, value BLOB NOT NULL
+        ) STRICT;"
+    ),
+    migrations: [upgrade::vault_from_2],
+    large_tables: &["rows", "incoming", "log"],
 };
 
-/// From format 2, in which only case and composition did not matter in a name.
-pub(super) fn refold(db: &Connection) -> Result<Vec<String>> {
-    let mut changed = Vec::new();
-    let mut keys = db.prepare("SELECT DISTINCT folded_name FROM players")?;
-    for old in keys.query_map([], |row| row.get::<_, String>(0))? {
-        let old = old?;
-        let new = PlayerName::fold_key(&old);
-        changed.extend((new != old).then_some([new, old]));
+impl From<Fault> for replica::Fault<Fault> {
+    fn from(fault: Fault) -> Self {
+        match fault {
+            Fault::Damaged(finding) => Self::Damaged(finding),
+            other => Self::Disk(other),
+        }
     }
-    for keys in changed {
-        execute(db, "UPDATE players SET folded_name = ? WHERE folded_name = ?", keys)?;
+}
+
+impl From<replica::Fault<Self>> for Fault {
+    fn from(fault: replica::Fault<Self>) -> Self {
+        match fault {
+            replica::Fault::Damaged(finding) => Self::Damaged(finding),
+            replica::Fault::Disk(fault) => fault,
+        }
     }
-    let id = db.query_one("SELECT id FROM store", [], |row| text(row, 0))?;
-    refold_shelves(&mut VaultTables { db, id })
 }
 
 #[derive(Debug)]
-pub struct VaultStore(StoreFile);
+enum State {
+    Missing,
+    /// It is for the replica to say whether the node can do without it.
+    Damaged(String),
+    Open(StoreFile),
+}
+
+#[derive(Debug)]
+pub struct VaultStore {
+    folder: Arc<StateFolder>,
+    state: RefCell<State>,
+}
 
 impl VaultStore {
-    /// Opens the vault's store, or makes it.
-    pub fn open(folder: &StateFolder) -> Result<Self, StoreError> {
-        // A node commits before it tells of any record. The vault may acknowledge a duplicate first.
+    pub fn open(folder: Arc<StateFolder>) -> Result<Self, StoreError> {
+        // A replica may acknowledge entries that it has, without writing again.
         folder.sync_log(KIND.file)?;
-        StoreFile::open(folder, &KIND, OWNER).map(Self)
+        let has =
+            |suffix| folder.file(&format!("{}{suffix}", KIND.file)).symlink_metadata().is_ok();
+        let state = match (has("") || has("-wal"))
+            .then(|| StoreFile::open(&folder, &KIND, OWNER, NO_ID))
+        {
+            None => State::Missing,
+            Some(Err(StoreError { fault: Fault::Damaged(finding), .. })) => State::Damaged(finding),
+            Some(opened) => State::Open(opened?),
+        };
+        Ok(Self { folder, state: state.into() })
     }
 
-    pub fn path(&self) -> &Path {
-        &self.0.path
+    pub fn path(&self) -> PathBuf {
+        self.folder.file(KIND.file)
     }
 
-    /// Returns once all that `work` wrote is on the disk.
-    pub fn transaction<T>(
-        &mut self,
-        work: impl FnOnce(&mut VaultTables<'_>) -> Result<T>,
-    ) -> Result<T, StoreError> {
-        let id = self.0.id;
-        self.0.transaction(|db| work(&mut VaultTables { db, id }))
-    }
-}
-
-/// The store within a transaction.
-#[derive(Debug)]
-pub struct VaultTables<'a> {
-    pub(super) db: &'a Connection,
-    pub(super) id: StoreId,
-}
-
-impl VaultTables<'_> {
-    /// The first value that `query` gives for a player. No id is empty, so none stands before all.
-    fn first<T>(
-        &self,
-        query: &str,
-        player: Option<&PlayerId>,
-        read: fn(&Row<'_>, usize) -> Result<T>,
-    ) -> Result<Option<T>> {
-        let player = player.map_or("", PlayerId::as_str);
-        self.db.prepare_cached(query)?.query_row([player], |row| read(row, 0)).optional()
-    }
-
-    pub(super) fn put_deleted(&self, player: &PlayerId, generation: Generation) -> Result<()> {
-        let row = (player.as_str(), generation.0.cast_signed());
-        execute(self.db, "REPLACE INTO deleted VALUES (?, ?)", row)
-    }
-
-    pub(super) fn put_shelved(&self, shelf: &str, key: &str, value: &[u8]) -> Result<()> {
-        execute(
-            self.db,
-            "INSERT INTO shelves VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET value = excluded.value",
-            (shelf, key, value),
-        )
-    }
-}
-
-pub(super) fn unsigned(row: &Row<'_>, column: usize) -> Result<u64> {
-    row.get(column).map(i64::cast_unsigned)
-}
-
-impl Tables for VaultTables<'_> {
-    type Error = rusqlite::Error;
-
-    fn damaged(finding: String) -> rusqlite::Error {
-        FromSqlError::Other(finding.into()).into()
-    }
-
-    fn id(&self) -> StoreId {
-        self.id
-    }
-
-    fn entry(&mut self, player: &PlayerId) -> Result<Option<Entry>> {
-        self.first("SELECT entry FROM players WHERE player = ?", Some(player), json)
-    }
-
-    fn named(&mut self, name: &PlayerName) -> Result<Vec<PlayerId>> {
-        self.db
-            .prepare_cached("SELECT player FROM players WHERE folded_name = ? ORDER BY player")?
-            .query_map([name.folded()], |row| text(row, 0))?
-            .collect()
-    }
-
-    fn put_entry(&mut self, entry: &Entry) -> Result<()> {
-        let (player, name) = (entry.record.player.as_str(), entry.record.name.folded());
-        // The name is set apart, and only if it has changed: to set it at all rewrites a page of
-        // its index, which would double what a save costs.
-        execute(
-            self.db,
-            "INSERT INTO players VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET entry = excluded.entry",
-            (player, name, AsJson(entry)),
-        )?;
-        execute(
-            self.db,
-            "UPDATE players SET folded_name = ?2 WHERE player = ?1 AND folded_name <> ?2",
-            (player, name),
-        )
-    }
-
-    fn entry_after(&mut self, player: Option<&PlayerId>) -> Result<Option<Entry>> {
-        self.first("SELECT entry FROM players WHERE player > ? ORDER BY player", player, json)
-    }
-
-    fn count_entries(&mut self) -> Result<u64> {
-        self.db.query_one("SELECT count(*) FROM players", [], |row| unsigned(row, 0))
-    }
-
-    fn delete_entry(&mut self, player: &PlayerId, generation: Generation) -> Result<()> {
-        execute(self.db, "DELETE FROM players WHERE player = ?", [player.as_str()])?;
-        self.put_deleted(player, generation)
-    }
-
-    fn deleted(&mut self, player: &PlayerId) -> Result<Option<Generation>> {
-        let query = "SELECT generation FROM deleted WHERE player = ?";
-        Ok(self.first(query, Some(player), unsigned)?.map(Generation))
-    }
-
-    fn settled(&mut self) -> Result<Option<u64>> {
-        let query = "SELECT settled FROM standing WHERE settled NOTNULL";
-        self.db.query_one(query, [], |row| unsigned(row, 0)).optional()
-    }
-
-    fn put_settled(&mut self, adoption: u64) -> Result<()> {
-        execute(self.db, "UPDATE standing SET settled = ?", [adoption.cast_signed()])
-    }
-
-    fn condemned(&mut self) -> Result<Option<String>> {
-        self.db.query_one("SELECT condemned FROM standing", [], |row| row.get(0))
-    }
-
-    fn put_condemned(&mut self, reason: &str) -> Result<()> {
-        execute(self.db, "UPDATE standing SET condemned = ?", [reason])
-    }
-
-    fn quarantined_after(&mut self, player: Option<&PlayerId>) -> Result<Option<PlayerId>> {
-        self.first("SELECT player FROM quarantine WHERE player > ? ORDER BY player", player, text)
-    }
-
-    fn count_quarantined(&mut self) -> Result<u64> {
-        self.db.query_one("SELECT count(*) FROM quarantine", [], |row| unsigned(row, 0))
-    }
-
-    fn quarantined(&mut self, player: &PlayerId) -> Result<Vec<Quarantined>> {
-        self.db
-            .prepare_cached(
-                "SELECT quarantined FROM quarantine WHERE player = ? ORDER BY epoch, saves",
-            )?
-            .query_map([player.as_str()], |row| json(row, 0))?
-            .collect()
-    }
-
-    fn put_quarantined(
-        &mut self,
-        player: &PlayerId,
-        Stamp(epoch, saves): Stamp,
-        quarantined: Option<&Quarantined>,
-    ) -> Result<()> {
-        let (player, epoch, saves) = (player.as_str(), epoch.0.cast_signed(), saves.cast_signed());
-        match quarantined {
-            Some(quarantined) => execute(
-                self.db,
-                "REPLACE INTO quarantine VALUES (?, ?, ?, ?)",
-                (player, epoch, saves, AsJson(quarantined)),
-            ),
-            None => execute(
-                self.db,
-                "DELETE FROM quarantine WHERE player = ? AND epoch = ? AND saves = ?",
-                (player, epoch, saves),
-            ),
+    fn read<T: Default>(&self, read: impl FnOnce(&Connection) -> Outcome<T>) -> Outcome<T> {
+        match &*self.state.borrow() {
+            State::Missing => Ok(T::default()),
+            State::Damaged(finding) => Err(replica::Fault::Damaged(finding.clone())),
+            State::Open(file) => read(file.db()),
         }
     }
 
-    fn sanctions(&mut self) -> Result<Vec<(PlayerId, Sanction)>> {
-        rows::sanctions(self.db)
+    fn read_one(&self, query: &str, key: u64) -> Outcome<Option<Value>> {
+        let find = |db: &Connection| {
+            db.prepare_cached(query)?.query_row([key.cast_signed()], |row| value(row, 0)).optional()
+        };
+        self.read(|db| Ok(find(db).map_err(Fault::from)?))
+    }
+}
+
+impl Rows for VaultStore {
+    type Error = Fault;
+
+    fn row(&self, key: &str) -> Outcome<Option<Value>> {
+        self.read(|db| Table(db).row(key))
     }
 
-    fn put_sanction(&mut self, player: &PlayerId, sanction: Option<Sanction>) -> Result<()> {
-        rows::put_sanction(self.db, player, sanction)
-    }
-
-    fn shelved(&mut self, shelf: Shelf, key: &str) -> Result<Option<Vec<u8>>> {
-        self.db
-            .prepare_cached("SELECT value FROM shelves WHERE shelf = ? AND key = ?")?
-            .query_row([shelf.0, key], |row| row.get(0))
-            .optional()
-    }
-
-    fn shelved_after(
-        &mut self,
-        shelf: Shelf,
+    fn scan(
+        &self,
         prefix: &str,
-        after: Option<&str>,
-        limit: usize,
-    ) -> Result<Vec<Shelved>> {
-        // No UTF-8 holds the byte FF, so this is above every key with the prefix.
-        let query = "SELECT key, value FROM shelves WHERE shelf = ?1
-            AND key >= max(?2, ?3) AND key <> ?3 AND key < ?2 || x'FF' ORDER BY key";
-        self.db
-            .prepare_cached(query)?
-            .query_map([shelf.0, prefix, after.unwrap_or("")], |row| row.try_into())?
-            .take(limit)
-            .collect()
+        after: &str,
+        take: &mut dyn FnMut(String, Value) -> bool,
+    ) -> Outcome {
+        self.read(|db| Table(db).scan(prefix, after, take))
+    }
+}
+
+impl Disk for VaultStore {
+    fn store(&self) -> Option<StoreId> {
+        match &*self.state.borrow() {
+            State::Open(file) if file.id != NO_ID => Some(file.id),
+            _ => None,
+        }
     }
 
-    fn shelve(&mut self, shelf: Shelf, key: &str, value: Option<&[u8]>) -> Result<()> {
-        match value {
-            Some(value) => self.put_shelved(shelf.0, key, value),
-            None => {
-                execute(self.db, "DELETE FROM shelves WHERE shelf = ? AND key = ?", [shelf.0, key])
+    fn meta(&self) -> Outcome<Option<Value>> {
+        self.read_one("SELECT checksum, value FROM replica WHERE only = ?", 1)
+    }
+
+    fn entry(&self, index: u64) -> Outcome<Option<Value>> {
+        self.read_one("SELECT checksum, value FROM log WHERE number = ?", index)
+    }
+
+    fn write(&self, writes: Vec<Write>, sync: bool) -> Outcome {
+        let mut state = self.state.borrow_mut();
+        if !matches!(*state, State::Open(_)) {
+            let made = StoreFile::open(&self.folder, &KIND, OWNER, NO_ID);
+            *state = State::Open(made.map_err(|error| error.fault)?);
+        }
+        let State::Open(file) = &mut *state else { unreachable!("it has just been opened") };
+        let written = file.transaction(sync, |db| writes.iter().try_for_each(|w| apply(db, w)));
+        written.map_err(|error| error.fault)?;
+        for write in writes {
+            if let Write::Install(store) = write {
+                file.id = store;
             }
         }
+        Ok(())
     }
 
-    fn post(&mut self) -> Result<StoredPost> {
-        rows::post(self.db)
+    fn clear(&self, keep: bool) -> Outcome<Option<String>> {
+        if let State::Missing = self.state.replace(State::Missing) {
+            return Ok(None);
+        }
+        let kept = self.folder.set_aside(Store::Vault, keep).map_err(Fault::from)?;
+        Ok(kept.map(|folder| folder.display().to_string()))
     }
+}
 
-    fn write_post(&mut self, write: PostWrite) -> Result<()> {
-        rows::write_post(self.db, &write)
+fn apply(db: &Connection, write: &Write) -> rusqlite::Result<()> {
+    match write {
+        Write::Meta(Value { checksum, bytes }) => {
+            execute(db, "REPLACE INTO replica VALUES (1, ?, ?)", (checksum, bytes))
+        }
+        Write::Entry(index, Value { checksum, bytes }) => {
+            execute(db, "REPLACE INTO log VALUES (?, ?, ?)", (index.cast_signed(), checksum, bytes))
+        }
+        Write::TrimLog { first, last } => {
+            execute(db, "DELETE FROM log WHERE number < ?", [first.cast_signed()])?;
+            execute(db, "DELETE FROM log WHERE number > ?", [last.cast_signed()])
+        }
+        Write::Apply(_, changes) => put_rows(db, changes),
+        Write::ClearIncoming => execute(db, "DELETE FROM incoming", []),
+        Write::Incoming(rows) => rows.iter().try_for_each(|(key, Value { checksum, bytes })| {
+            execute(db, "REPLACE INTO incoming VALUES (?, ?, ?)", (key, checksum, bytes))
+        }),
+        Write::Install(store) => {
+            let swap = "DROP TABLE rows; ALTER TABLE incoming RENAME TO rows;";
+            db.execute_batch(&[swap, table_of_rows!("incoming")].concat())?;
+            execute(db, "UPDATE store SET id = ?", [Text(store)])
+        }
     }
 }

@@ -1,8 +1,9 @@
 //! What must hold for any bytes at all. The property tests and the targets in `fuzz/` both call
 //! these four functions, which panic if it does not.
 
-#[path = "../../../crates/sim/src/memory_vault.rs"]
-pub mod memory_vault;
+#[path = "../../../crates/sim/src/memory_disk.rs"]
+#[allow(dead_code)]
+pub mod memory_disk;
 pub mod pair;
 pub mod script;
 mod servers;

@@ -7,13 +7,13 @@ use std::time::Duration;
 use bytes::{Bytes, BytesMut};
 use sha2::{Digest, Sha256};
 use zonemesh::config::items;
+use zonemesh::mesh::replica::{self, Replica, View};
 use zonemesh::mesh::stored::{StoreId, Stored};
-use zonemesh::mesh::vault::Vault;
 use zonemesh::mesh::{ConnId, Input, Keyring, Node, Origin, Output, PeerSettings, Settings};
 use zonemesh::model::{MatchRules, Moment, NodeName, Now, Queue, Timeouts, Token, UnixMs};
 use zonemesh::wire::{Code, FrameCodec};
 
-use super::memory_vault::{Transaction, VaultStore};
+use super::memory_disk::MemoryDisk;
 use super::wire::{Wire, frame};
 use super::{decode, script, servers};
 
@@ -62,7 +62,8 @@ pub enum Remote {
 pub struct Pair {
     nodes: [Node; 2],
     disks: [Stored; 2],
-    vault: (Vault, Transaction),
+    copies: [MemoryDisk; 2],
+    replicas: [Replica<MemoryDisk>; 2],
     now: Now,
     conns: BTreeMap<ConnId, (usize, Remote)>,
     last_conn: u64,
@@ -88,10 +89,12 @@ fn duel() -> Queue {
     }
 }
 
-fn boot(side: usize, disk: &Stored, seed: u8, now: Now) -> Node {
-    let settings = Settings {
+fn settings(side: usize) -> Settings {
+    Settings {
         name: name(side),
         vault: Some(name(ALPHA)),
+        database: false,
+        voters: [ALPHA, BETA].map(name).into(),
         peers: [(name(1 - side), PeerSettings { dial: side == BETA })].into(),
         timeouts: Timeouts::default(),
         zone_tokens: vec![Token::new("zone")],
@@ -101,8 +104,16 @@ fn boot(side: usize, disk: &Stored, seed: u8, now: Now) -> Node {
         catalogue: Some(items::parse(include_str!("../../../examples/items.toml")).unwrap().into()),
         queues: vec![duel()],
         keyring: Arc::new(NameKeys(name(side))),
-    };
-    Node::new(settings, disk.clone(), [seed; 32], "boot", now)
+    }
+}
+
+fn boot(side: usize, disk: &Stored, seed: u8, now: Now) -> Node {
+    Node::new(settings(side), disk.clone(), [seed; 32], "boot", now)
+}
+
+fn open_replica(side: usize, copy: &MemoryDisk, seed: u8) -> Replica<MemoryDisk> {
+    Replica::open(copy.clone(), View::of(&settings(side), &Default::default()), [!seed; 32])
+        .unwrap()
 }
 
 impl Pair {
@@ -110,12 +121,12 @@ impl Pair {
     pub fn parted() -> Self {
         let now = Now { mono: Moment::default(), wall: UnixMs(1_800_000_000_000) };
         let disks = [0xaa, 0xbb].map(|id| Stored::empty(StoreId([id; 8])));
-        let mut tables = Transaction::on(&VaultStore::empty(StoreId([0xcc; 8])));
-        let Ok(vault) = Vault::open(&mut tables, 0);
+        let copies: [MemoryDisk; 2] = Default::default();
         let mut pair = Self {
             nodes: [ALPHA, BETA].map(|side| boot(side, &disks[side], side as u8, now)),
             disks,
-            vault: (vault, tables),
+            replicas: [ALPHA, BETA].map(|side| open_replica(side, &copies[side], side as u8)),
+            copies,
             now,
             conns: BTreeMap::new(),
             last_conn: 1,
@@ -125,7 +136,6 @@ impl Pair {
             heard: Default::default(),
             stopped: None,
         };
-        pair.report_vault();
         pair.settle();
         pair
     }
@@ -156,11 +166,7 @@ impl Pair {
         self.conns.retain(|_, (owner, _)| *owner != side);
         self.last_conn += 1;
         self.nodes[side] = boot(side, &self.disks[side], self.last_conn as u8, self.now);
-        if side == ALPHA {
-            let Ok(vault) = Vault::open(&mut self.vault.1, self.last_conn as u32);
-            self.vault.0 = vault;
-            self.report_vault();
-        }
+        self.replicas[side] = open_replica(side, &self.copies[side], self.last_conn as u8);
         self.hang_up(1 - side, &Remote::Link);
         self.settle();
     }
@@ -219,9 +225,13 @@ impl Pair {
         }
     }
 
-    fn report_vault(&mut self) {
-        let report = self.vault.0.take_report();
-        self.handle(ALPHA, Input::Vault(report));
+    fn run_replica(&mut self, side: usize, input: replica::Input) {
+        let (mut input, mut outputs) = (Some(input), Vec::new());
+        while input.is_some() || self.replicas[side].has_work() {
+            self.replicas[side].turn(input.take(), &mut |output| outputs.push(output)).unwrap();
+        }
+        self.copies[side].steps.take();
+        outputs.into_iter().for_each(|output| self.handle(side, Input::Replica(output)));
     }
 
     /// Carries out what the nodes ask for, until they ask for nothing more. No time passes, so two
@@ -272,10 +282,8 @@ impl Pair {
                 writes.into_iter().for_each(|write| self.disks[side].apply(write));
                 self.handle(side, Input::Committed);
             }
-            Output::Vault(job) => {
-                let Ok(()) = self.vault.0.handle(&mut self.vault.1, job);
-                self.report_vault();
-            }
+            Output::Replica(input) => self.run_replica(side, input),
+            Output::Vault(_) | Output::MayStop => unreachable!("nothing here leads to that"),
             Output::Reload { request, .. } => {
                 let outcome = Err(Code::BadRequest.because("there are no files"));
                 self.handle(side, Input::Reloaded { request, outcome });

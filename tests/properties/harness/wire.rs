@@ -57,9 +57,10 @@ impl Wire {
     pub fn carry(&mut self, payload: &[u8]) -> BytesMut {
         let mut carried = rewrite(payload, |json| self.forge(json));
         let (line, segment) = split_at_first(payload, b'\n');
-        if !segment.is_empty() {
-            let is_chat = memchr::memmem::find(line, br#"["chat","#).is_some();
-            carried.append(if is_chat { &mut self.chat } else { &mut self.control });
+        let is_on =
+            |lane: &str| memchr::memmem::find(line, format!("[\"{lane}\",").as_bytes()).is_some();
+        if !segment.is_empty() && !is_on("votes") && !is_on("log") {
+            carried.append(if is_on("chat") { &mut self.chat } else { &mut self.control });
         }
         frame(&carried)
     }

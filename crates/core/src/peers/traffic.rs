@@ -89,6 +89,9 @@ impl Node {
         }
         match delivery {
             Some(delivery) if delivery.lane == Lane::Chat => self.handle_chat_lane(from, &delivery),
+            Some(delivery) if matches!(delivery.lane, Lane::Votes | Lane::Log) => {
+                delivery.packets.iter().for_each(|packet| self.hand_to_replica(from, packet));
+            }
             Some(delivery) => self.handle_packets(from, &delivery),
             None => {}
         }

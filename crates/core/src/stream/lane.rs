@@ -53,6 +53,8 @@ macro_rules! lanes {
 // Busy lanes divide the path by their shares, so none starves. A lane that has been idle goes next,
 // and of several such lanes, the one that is listed first.
 lanes! {
+    /// The small packets between replicas of the vault, which elections are timed by.
+    Votes: 32, Session, Apart;
     /// What a node knows of another, and the small packets that change it.
     Control: 32, Session, Apart;
     /// One zone's questions to another, and their answers.
@@ -63,6 +65,8 @@ lanes! {
     Handoffs: 8, Session, Behind;
     /// Records on their way to or from the vault.
     Records: 8, Session, Behind;
+    /// The vault's log and rows, on their way to a replica.
+    Log: 8, Session, Apart;
     /// All else that the vault keeps: maps, the states of worlds, and schedules.
     Data: 4, Session, Behind;
     /// Fallback copies, and the mail that travels with them.

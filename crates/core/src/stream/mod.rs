@@ -139,9 +139,15 @@ impl Stream {
         self.outgoing.fence();
     }
 
-    /// The bytes that wait on the lanes of this session, and those in flight.
+    pub fn backlog_of(&self, lane: Lane) -> usize {
+        self.outgoing.len(lane)
+    }
+
+    /// The bytes that wait on the lanes of this session, and those in flight. The vault's log has a
+    /// bound of its own.
     pub fn backlog(&self) -> usize {
         let lanes = Lane::ALL.iter().filter(|lane| lane.lifetime() == Lifetime::Session);
+        let lanes = lanes.filter(|lane| **lane != Lane::Log);
         self.flight.bytes() + lanes.map(|lane| self.outgoing.len(*lane)).sum::<usize>()
     }
 

@@ -31,7 +31,7 @@ pub(super) use self::settling::Settlement;
 pub use self::shelves::{Shelf, Shelved};
 pub(super) use self::shops::Browse;
 pub(super) use self::support::Support;
-pub use self::tables::{Entry, Quarantined, Tables};
+pub use self::tables::{Entry, Quarantined, Tables, shelve_player};
 pub(super) use self::worlds::WorldTask;
 use super::census::Purpose;
 use super::members::SessionId;

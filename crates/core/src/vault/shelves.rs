@@ -14,6 +14,16 @@ pub struct Shelf(pub &'static str);
 pub type Shelved<V = Vec<u8>> = (String, V);
 
 impl Shelf {
+    /// The key of a row in a store that keeps all shelves in one table.
+    pub fn row(self, key: &str) -> String {
+        Self::key(self.0, key)
+    }
+
+    /// As [`Self::row`], for a shelf that is known only by its stored name.
+    pub fn key(shelf: &str, key: &str) -> String {
+        [shelf, key].join("/")
+    }
+
     /// Reads a value that is JSON.
     pub fn get<V: DeserializeOwned, T: Tables>(
         self,
@@ -32,6 +42,19 @@ impl Shelf {
     ) -> Result<(), T::Error> {
         let bytes = serde_json::to_vec(value).map_err(|error| self.damage::<T>(key, error))?;
         tables.shelve(self, key, Some(&bytes))
+    }
+
+    /// Writes a value as JSON, or deletes it.
+    pub fn set<T: Tables>(
+        self,
+        tables: &mut T,
+        key: &str,
+        value: Option<&impl Serialize>,
+    ) -> Result<(), T::Error> {
+        match value {
+            Some(value) => self.put(tables, key, value),
+            None => tables.shelve(self, key, None),
+        }
     }
 
     /// As [`Tables::shelved_after`], for values that are JSON.

@@ -7,7 +7,7 @@ use crate::model::NodeName;
 use crate::model::limits::VAULT_QUEUE;
 use crate::vault::{Job, Question, Report, Standing, Work};
 use crate::wire::Code;
-use crate::{Node, Output};
+use crate::{Node, Output, replica};
 
 impl Node {
     pub(crate) fn hand_to_vault(&mut self, node: &NodeName, question: Question) {
@@ -42,7 +42,10 @@ impl Node {
         if let Some(Standing { term, .. }) = self.vault.serving {
             self.vault.backlog += 1;
             let job = Job { node, term, now: self.now, work: Box::new(work) };
-            self.outputs.push_back(Output::Vault(job));
+            self.outputs.push_back(match self.settings.database {
+                true => Output::Vault(job),
+                false => Output::Replica(replica::Input::Job(job)),
+            });
         }
     }
 
@@ -57,6 +60,9 @@ impl Node {
             (self.vault.serving.take().is_some(), trouble != self.vault.trouble);
         match &trouble {
             Some(text) if is_news => self.warn(format!("this node cannot serve the vault: {text}")),
+            None if !self.settings.database => {
+                self.info("this node no longer serves the vault".into())
+            }
             None if served || is_news => self.info("another node serves the vault".into()),
             _ => return,
         }
@@ -79,7 +85,7 @@ impl Node {
         let Report { standing, timetable, condemned, news } = report;
         if let Some(fault) = condemned {
             // A database is not this node's own, and its players need not suffer for it.
-            if standing.term.is_some() {
+            if self.settings.database {
                 return self.handle_vault_away(Some(format!(
                     "{fault}; name the newest database in the `url_file`, or `zonemesh backup` this \
                      one and `zonemesh restore --only vault` that"
@@ -93,9 +99,10 @@ impl Node {
             self.wind_metronome(timetable);
         }
         let before = self.vault.serving.replace(standing);
-        if before.is_none() && standing.term.is_some() {
+        if before.is_none() {
             self.vault.trouble = None;
-            self.info("this node serves the vault from the database".into());
+            let source = if self.settings.database { " from the database" } else { "" };
+            self.info(format!("this node serves the vault{source}"));
         }
         if before != Some(standing) {
             self.review_vault();

@@ -3,10 +3,12 @@
 mod hosting;
 mod pin;
 mod questions;
+mod replica;
 
 use std::collections::BTreeMap;
 
 use self::questions::Asked;
+use self::replica::ReplicaLink;
 use super::control::{Control, Profile};
 use super::members::SessionId;
 use super::stored::{Serial, StoreId};
@@ -29,6 +31,7 @@ pub(super) struct VaultLink {
     questions: BTreeMap<Serial, Asked>,
     /// The states in them.
     question_bytes: usize,
+    replica: ReplicaLink,
     /// The vault that runs on this host.
     serving: Option<Standing>,
     /// Why none can, if its store is a database.
@@ -56,6 +59,11 @@ impl VaultLink {
         self.line.as_ref().map(|line| &line.node)
     }
 
+    /// Whether the store that the mesh knows as its vault is served on this host.
+    pub fn is_here(&self) -> bool {
+        self.line.as_ref().zip(self.serving).is_some_and(|(line, own)| line.store == own.store)
+    }
+
     pub fn abandon_questions(&mut self, conn: ConnId) {
         let abandoned = self.questions.extract_if(.., |_, asked| asked.caller.conn == conn);
         self.question_bytes -= abandoned.map(|(_, asked)| asked.size()).sum::<usize>();
@@ -77,6 +85,7 @@ impl Node {
         if self.vault.profile.replace(profile.clone()).as_ref() != Some(&profile) {
             self.broadcast(&Control::Profile(profile));
         }
+        self.review_replica();
         self.review_exchanges();
         self.review_line();
         self.review_census();

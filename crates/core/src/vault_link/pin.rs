@@ -11,7 +11,7 @@ use crate::model::NodeName;
 use crate::stored::{Owner, Pin};
 use crate::vault::Standing;
 use crate::wire::reply::Adopted;
-use crate::wire::request::DryRun;
+use crate::wire::request::VaultAdopt;
 use crate::wire::{Code, Failure};
 use crate::zone::{Caller, Handled};
 use crate::{Node, VERSION};
@@ -32,6 +32,7 @@ impl Node {
             vault: self.settings.vault.clone(),
             pin: self.meta.vault,
             serves: self.vault.serving,
+            copy: self.vault.replica.health.clone(),
             trouble: self.vault.trouble.clone(),
             asks_in: self.pinned_line().and_then(|line| line.term),
             peers: self.peers_digest,
@@ -41,16 +42,17 @@ impl Node {
     }
 
     /// The members that name the same vault as this node, which is among them.
-    fn partners(&self) -> impl Iterator<Item = (&NodeName, &Profile)> {
+    pub(super) fn partners(&self) -> impl Iterator<Item = (&NodeName, &Profile)> {
         self.members.profiles().filter(|(_, profile)| profile.vault == self.settings.vault)
     }
 
-    /// Where the vault is to be asked: on the node with the latest term, if its store is a database,
-    /// or else on the one that the file names.
+    /// Where the vault is to be asked: on the node that serves the pinned store in the latest term.
+    /// Failing that, it is one that serves another store, or the one that the file names.
     pub(crate) fn vault_host(&self) -> Option<&NodeName> {
-        let terms =
-            self.partners().filter_map(|(node, profile)| Some((profile.serves?.term?, node)));
-        terms.max().map(|(_, node)| node).or(self.settings.vault.as_ref())
+        let is_pinned = |store| self.meta.vault.is_some_and(|pin| pin.store == store);
+        let serving = self.partners().filter_map(|(node, profile)| Some((node, profile.serves?)));
+        let best = serving.max_by_key(|(_, vault)| (is_pinned(vault.store), vault.term));
+        best.map(|(node, _)| node).or(self.settings.vault.as_ref())
     }
 
     /// How the vault stands that answers on the vault's node, pinned or not.
@@ -103,6 +105,9 @@ impl Node {
         // While one line is closed for the next, the vault is there all the same.
         if self.vault.is_open() || self.pinned_line().is_some() {
             return None;
+        }
+        if let Some(text) = self.replica_problem() {
+            return Some(Problem { text, lasting: false });
         }
         let trouble = self.partners().find_map(|(node, it)| Some((node, it.trouble.as_ref()?)));
         if let Some((node, trouble)) = trouble.filter(|_| self.vault_standing().is_none()) {
@@ -168,7 +173,23 @@ impl Node {
         })
     }
 
-    pub(crate) fn vault_adopt(&mut self, caller: &Caller, d: DryRun) -> Handled {
+    /// A copy of the pinned store is newer than any backup, so it must not be given up by habit.
+    fn check_no_copy_is_left(&self) -> Handled {
+        let host = self.vault_host().and_then(|node| self.members.profile(node));
+        let is_replicated = host.is_some_and(|it| it.copy.is_some()) && self.seats() > 1;
+        let away = self.settings.voters.iter().find(|node| !self.members.has(node));
+        let finding = match (self.copies().next(), away.filter(|_| is_replicated)) {
+            (Some((node, _)), _) => format!("{node} has a copy of the vault"),
+            (None, Some(node)) => format!("{node} is down, and may have a copy of the vault"),
+            (None, None) => return Ok(()),
+        };
+        Err(Code::NotAllowed.because(format!(
+            "{finding}, which is newer than any backup; with more than half of its voters up, the \
+             vault serves by itself. To give up all that it has, add `--go-back`"
+        )))
+    }
+
+    pub(crate) fn vault_adopt(&mut self, caller: &Caller, d: VaultAdopt) -> Handled {
         let Some(Standing { store, .. }) = self.vault_standing() else {
             return self.need_vault().and(Err(self.vault_unreachable()));
         };
@@ -179,6 +200,9 @@ impl Node {
             )));
         }
         let replaces = self.meta.vault.filter(|pin| pin.store != store);
+        if replaces.is_some() && d.go_back != Some(true) {
+            self.check_no_copy_is_left()?;
+        }
         let changed = self.meta.vault.is_none() || replaces.is_some();
         if changed && d.dry_run != Some(true) {
             // By the clock too, so that it outranks an adoption that this node has not heard of.

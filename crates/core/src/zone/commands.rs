@@ -167,7 +167,7 @@ pub fn command_names() -> impl Iterator<Item = &'static str> {
 
 /// The JSON Schema of every request, reply and event.
 pub fn schema() -> serde_json::Value {
-    let mut document = Document::new();
+    let mut document = Document::default();
     for command in COMMANDS {
         let op = match command.kind {
             Kind::Repeatable => Op::Ignored,

@@ -213,6 +213,10 @@ limits! {
     COPY_BUFFER_BYTES = 64 * MIB;
     /// Questions that wait for the vault's disk.
     VAULT_QUEUE = 65_536;
+    /// Changes that the vault keeps for a copy that is behind. Past this, that copy is fetched anew.
+    VAULT_LOG_BYTES = 256 * MIB;
+    /// Packets that wait for a node's copy of the vault, and those that wait for one peer's.
+    REPLICA_BUFFER_BYTES = 32 * MIB;
     /// How far a cell may be from zero: a double, and so JavaScript, still counts exactly there.
     MAP_COORDINATE = 1_000_000_000_000_000;
     /// The `radius` of a view: the most that stays within four super-cells.

@@ -224,7 +224,13 @@ requests! {
         pub cancel: Option<bool>,
     }
 
-    /// `vault-adopt` and `vault-settle`.
+    pub struct VaultAdopt {
+        /// Gives up the copies of the present vault that other nodes have, or may have.
+        pub go_back: Option<bool>,
+        pub dry_run: Option<bool>,
+    }
+
+    /// `vault-settle`.
     pub struct DryRun {
         pub dry_run: Option<bool>,
     }

@@ -62,14 +62,16 @@ pub struct Document {
     events: Vec<Schema>,
 }
 
-impl Document {
-    pub fn new() -> Self {
+impl Default for Document {
+    fn default() -> Self {
         let settings = SchemaSettings::draft2020_12().with(|it| it.inline_subschemas = true);
         let (requests, replies, events) = Default::default();
         let read = settings.clone().for_deserialize().into_generator();
         Self { read, written: settings.for_serialize().into_generator(), requests, replies, events }
     }
+}
 
+impl Document {
     pub fn add_command(&mut self, name: &str, op: Op, fields: Describe, reply: Describe) {
         let mut fields = fields(&mut self.read);
         strip(&mut fields, false);

@@ -13,12 +13,15 @@ pub struct Status {
     pub node: NodeName,
     /// The node that `peers.toml` names as the vault.
     pub vault: Option<NodeName>,
-    /// The node that serves the vault now: that one, or a standby.
+    /// The node that serves the vault now: the leader of its voters, or that of a database.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub vault_host: Option<NodeName>,
     /// Why logins cannot be served, with the remedy. Absent when they can, or there is no vault.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub vault_problem: Option<String>,
+    /// Absent while the vault is away, and for one in a database.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub vault_copies: Option<VaultCopies>,
     /// The vault has been adopted, and still waits for the nodes to say whom they hold.
     #[serde(default)]
     pub unsettled: bool,
@@ -57,6 +60,53 @@ pub struct Status {
     pub outboxes: Vec<OutboxStatus>,
     /// How often each thing has happened since the node started.
     pub counters: BTreeMap<String, u64>,
+}
+
+/// The nodes that have the vault, as its leader sees them.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct VaultCopies {
+    /// A change to the vault counts once more than half of these have it.
+    pub voters: Vec<NodeName>,
+    /// The voters that are away or have yet to catch up, and the nodes that are about to be voters.
+    pub behind: Vec<NodeName>,
+    /// How many voters a mesh of this size has.
+    pub seats: usize,
+    /// How many more voters could be lost, with their disks.
+    pub to_spare: usize,
+}
+
+impl VaultCopies {
+    /// What the vault would survive, as a sentence.
+    pub fn summary(&self) -> String {
+        let voters = listed(&self.voters);
+        match self.to_spare {
+            0 if self.voters.len() == 1 => {
+                format!("The vault is only on {voters}. If that disk is lost, it takes a backup.")
+            }
+            0 => format!("The vault is on {voters}, and can spare none that are up to date."),
+            1 => format!("The vault is on {voters}, and would survive the loss of any one."),
+            more => format!("The vault is on {voters}, and would survive the loss of any {more}."),
+        }
+    }
+
+    /// Why it is less safe than in a healthy mesh of this size, if it is.
+    pub fn shortfall(&self) -> Option<String> {
+        (self.to_spare < self.seats / 2).then(|| match &self.behind[..] {
+            [] => format!("the vault waits for {} nodes that can vote; start them", self.seats),
+            behind => format!(
+                "the vault is not up to date on {}; a node that is up catches up by itself",
+                listed(behind)
+            ),
+        })
+    }
+}
+
+fn listed(nodes: &[NodeName]) -> String {
+    let names = Vec::from_iter(nodes.iter().map(NodeName::as_str));
+    match names.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        _ => names.concat(),
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -119,10 +169,13 @@ pub struct FailureCount {
 }
 
 impl Status {
-    /// What makes the mesh unhealthy, in a few words each: a peer or the vault that is down.
+    /// What makes the mesh unhealthy, in a few words each: a peer or the vault that is down, or
+    /// a vault with fewer copies than it should have.
     pub fn faults(&self) -> Vec<String> {
         let down = self.nodes.iter().filter(|node| node.route == Route::Down);
         let vault = self.vault_problem.iter().map(|_| "the vault serves no logins".into());
-        down.map(|node| format!("{} is down", node.name)).chain(vault).collect()
+        let is_short = self.vault_copies.as_ref().is_some_and(|it| it.shortfall().is_some());
+        let copies = is_short.then(|| "the vault lacks a copy".into());
+        down.map(|node| format!("{} is down", node.name)).chain(vault).chain(copies).collect()
     }
 }

@@ -5,6 +5,7 @@
 
 mod lease;
 mod outputs;
+mod replica;
 mod servers;
 
 use std::collections::BTreeMap;
@@ -12,6 +13,7 @@ use std::mem;
 use std::time::Duration;
 
 use bytes::BytesMut;
+use zonemesh_core::replica::View;
 use zonemesh_core::stored::Write;
 use zonemesh_core::vault::{Job, Vault};
 use zonemesh_core::{ConnId, Input, Node, Origin};
@@ -19,6 +21,7 @@ use zonemesh_proto::model::{Moment, Now, UnixMs};
 
 pub use self::lease::Database;
 pub use self::outputs::finish_dial;
+use self::replica::ReplicaThread;
 pub use self::servers::Server;
 use crate::agenda::{Due, Event, Ms};
 use crate::disks::Transaction;
@@ -55,6 +58,8 @@ struct Process {
     commit: Option<Commit>,
     /// No write that the node has yet to hand over was made before this.
     unwritten_since: Ms,
+    replica: Option<ReplicaThread>,
+    /// While it serves from the database.
     vault: Option<VaultThread>,
 }
 
@@ -126,13 +131,15 @@ impl Host {
         trace!(env, Story, "n{} starts", self.index);
         let started = env.agenda.now;
         let stored = env.disks.nodes[self.index].clone();
-        let settings = settings(&env.plan, self.index);
+        let settings = settings(env, self.index);
+        let replica = settings
+            .has_replica()
+            .then(|| ReplicaThread::open(env, self.index, View::of(&settings, &stored.meta)));
         let boot = self.power_cuts.to_string();
         let node = Node::new(settings, stored, env.rng.bytes(), &boot, self.now(env));
         self.boot += 1;
         self.frozen_until = 0;
         let is_vault = env.plan.vault == Some(self.index);
-        let vault = (is_vault && env.plan.standby.is_none()).then(|| self.open_vault(env, None));
         if env.plan.standby.is_some_and(|standby| is_vault || standby == self.index) {
             self.plan(env, started, Due::Lease);
         }
@@ -144,7 +151,8 @@ impl Host {
             conns: BTreeMap::new(),
             commit: None,
             unwritten_since: started,
-            vault,
+            replica,
+            vault: None,
         });
         env.model.booted(self.index);
         self.step(env);
@@ -182,6 +190,10 @@ impl Host {
                 env.model.tally.add("commits lost in a crash", 1);
             }
         }
+        process.replica.into_iter().for_each(|replica| replica.crash(env, self.index));
+        if silent {
+            env.disks.copies[self.index].cut_power(env.rng.below(3));
+        }
         if let Some(vault) =
             process.vault.filter(|it| env.database.admits(it.term) && env.rng.percent(50))
         {
@@ -197,6 +209,18 @@ impl Host {
             env.model.closed(socket);
         }
         env.agenda.at(back_at, Event::Boot { host: self.index });
+    }
+
+    /// Asks the node to stop, and ends it after two seconds at the latest.
+    pub fn stop(&mut self, env: &mut Env) {
+        if self.is_up()
+            && env.agenda.now + 2000 < env.plan.calm_at
+            && self.frozen_until <= env.agenda.now
+        {
+            trace!(env, Story, "n{} is asked to stop", self.index);
+            self.plan(env, env.agenda.now + 2000, Due::Crash);
+            self.input(env, Input::Stop);
+        }
     }
 
     /// Adds this process's counters to the run's. Call it once, at its end.
@@ -317,6 +341,9 @@ impl Host {
             }
             let timeout = process.node.poll_timeout();
             if process.inbox.is_empty() && timeout.is_none_or(|due| due > now.mono) {
+                if self.run_replica(env) {
+                    continue;
+                }
                 self.run_vault(env);
                 if let Some(due) = timeout {
                     self.wake_by(env, due.0.as_nanos().div_ceil(1_000_000) as Ms - self.uptime);

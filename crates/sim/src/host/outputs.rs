@@ -56,6 +56,15 @@ impl Host {
                 assert!(earlier.is_none(), "driver-contract: n{host} has two commits under way");
                 self.plan_sync(env, Due::Synced);
             }
+            Output::Replica(input) => {
+                let thread = self.process().replica.as_mut();
+                thread.expect("driver-contract: there is no replica").inputs.push(input);
+            }
+            Output::MayStop => {
+                env.model.tally.add("clean stops", 1);
+                let back_at = env.outage();
+                self.crash(env, back_at);
+            }
             Output::Vault(job) => match &mut self.process().vault {
                 Some(thread) => thread.jobs.push(job),
                 None => assert!(env.plan.standby.is_some(), "driver-contract: a job, but no vault"),

@@ -1,0 +1,166 @@
+//! A leader's care for the other replicas: who has caught up, who should vote, and who should lead.
+
+use std::collections::BTreeMap;
+
+use raft::eraftpb::{Message, MessageType};
+use raft::{ProgressState, RawNode};
+
+use super::disk::Disk;
+use super::io::{Health, View};
+use super::log::Log;
+use super::members::{Candidate, Fitness, Members, ReplicaId};
+use super::peers::{Peers, Role};
+use crate::model::NodeName;
+
+/// A replica that has been silent for this long does not count as caught up.
+const SILENCE_TICKS: u64 = 15;
+/// A voter that has been silent for this long gives its seat up to any other node.
+const AWAY_TICKS: u64 = 600;
+/// A replica has caught up if it has what was committed one to two of these periods ago.
+const LAG_TICKS: u64 = 10;
+/// How often a replica that needs the rows is told so again.
+const OFFER_TICKS: u64 = 5;
+
+/// Raft repeats its first entries for a replica at every heartbeat until they are answered, which
+/// would swamp a slow link. So large ones are not repeated for a while.
+const LARGE_BYTES: usize = 32 << 10;
+const REPEAT_TICKS: u64 = 30;
+
+#[derive(Debug, Default)]
+struct Follower {
+    heard: Option<u64>,
+    offer: Option<Message>,
+    /// The index that the last large entries followed, and when they were sent.
+    last_sent: Option<(u64, u64)>,
+}
+
+#[derive(Debug)]
+pub(super) struct Leader {
+    pub term: u64,
+    ticks: u64,
+    followers: BTreeMap<ReplicaId, Follower>,
+    /// The commit index at the starts of the last two periods.
+    committed: [u64; 2],
+}
+
+/// What a leader may read.
+pub(super) struct Scene<'a, D: Disk> {
+    pub raft: &'a RawNode<Log<D>>,
+    pub peers: &'a Peers,
+    pub view: &'a View,
+}
+
+impl Leader {
+    pub fn new(term: u64, last_index: u64) -> Self {
+        Self { term, ticks: 0, followers: BTreeMap::new(), committed: [last_index; 2] }
+    }
+
+    /// Returns the offers of rows that are to be made again.
+    pub fn tick<D: Disk>(&mut self, raft: &RawNode<Log<D>>) -> Vec<Message> {
+        self.ticks += 1;
+        if self.ticks.is_multiple_of(LAG_TICKS) {
+            self.committed = [self.committed[1], raft.raft.raft_log.committed];
+        }
+        let state = |id| raft.raft.prs().get(id).map(|progress| progress.state);
+        self.followers.retain(|id, follower| {
+            follower.offer.take_if(|_| state(*id) != Some(ProgressState::Snapshot));
+            state(*id).is_some()
+        });
+        let offers = self.followers.values().filter_map(|follower| follower.offer.clone());
+        offers.filter(|_| self.ticks.is_multiple_of(OFFER_TICKS)).collect()
+    }
+
+    pub fn hear(&mut self, id: ReplicaId) {
+        self.followers.entry(id).or_default().heard = Some(self.ticks);
+    }
+
+    /// What was on its way to that replica is lost.
+    pub fn lose(&mut self, id: ReplicaId) {
+        self.followers.entry(id).or_default().last_sent = None;
+    }
+
+    /// Says whether a message is worth sending.
+    pub fn note_sending(&mut self, message: &Message) -> bool {
+        let follower = self.followers.entry(message.to).or_default();
+        if message.msg_type == MessageType::MsgSnapshot {
+            follower.offer = Some(message.clone());
+        }
+        if message.entries.iter().map(|entry| entry.data.len()).sum::<usize>() < LARGE_BYTES {
+            return true;
+        }
+        let is_repeat = |(index, at)| index == message.index && self.ticks < at + REPEAT_TICKS;
+        let is_new = !follower.last_sent.is_some_and(is_repeat);
+        if is_new {
+            follower.last_sent = Some((message.index, self.ticks));
+        }
+        is_new
+    }
+
+    /// For how long a replica has been silent, if it has been heard in this term.
+    fn silence(&self, id: ReplicaId) -> Option<u64> {
+        Some(self.ticks - self.followers.get(&id)?.heard?)
+    }
+
+    fn has_caught_up<D: Disk>(&self, scene: &Scene<D>, id: ReplicaId) -> bool {
+        let (raft, members_since) = (&scene.raft.raft, scene.raft.store().meta.members_since);
+        let is_whole = scene.peers.find(id).is_some_and(|(_, hello)| {
+            hello.role != Role::Incomplete && hello.members_since >= members_since
+        });
+        let is_near = raft.prs().get(id).is_some_and(|it| it.matched >= self.committed[0]);
+        id == raft.id || is_whole && is_near && self.silence(id).is_some_and(|s| s < SILENCE_TICKS)
+    }
+
+    /// Fills in what only the leader knows.
+    pub fn assess<D: Disk>(&self, scene: &Scene<D>, health: &mut Health) {
+        let members = &scene.raft.store().meta.members;
+        let behind = members.voters.iter().filter(|(id, _)| !self.has_caught_up(scene, **id));
+        let (voters, count) = (members.voters.len(), behind.clone().count());
+        health.behind = behind.chain(&members.learners).map(|(_, node)| node.clone()).collect();
+        if !members.is_changing() {
+            health.to_spare = (voters - count).saturating_sub(voters / 2 + 1);
+        }
+    }
+
+    /// The change of members that is due, if any.
+    pub fn next_members<D: Disk>(&self, scene: &Scene<D>) -> Option<Members> {
+        let candidates = scene.view.eligible.iter().filter_map(|node| self.candidate(scene, node));
+        scene.raft.store().meta.members.next(scene.view.seats(), candidates.collect())
+    }
+
+    fn candidate<D: Disk>(&self, scene: &Scene<D>, node: &NodeName) -> Option<Candidate> {
+        let (meta, view) = (&scene.raft.store().meta, scene.view);
+        let (id, is_up) = match scene.peers.get(node) {
+            _ if *node == view.name => (meta.id, true),
+            Some(hello) if hello.lineage.is_some() && hello.lineage != meta.lineage => return None,
+            Some(hello) => (hello.start.id, true),
+            None => (*meta.members.all().find(|(_, of)| *of == node)?.0, false),
+        };
+        let is_member = meta.members.node_of(id).is_some() && id != meta.id;
+        let fitness = match self.silence(id).unwrap_or(self.ticks) {
+            AWAY_TICKS.. if is_member => Fitness::StaysAway,
+            _ if view.seats() == 1 && view.is_founder(node) && is_up => Fitness::Named,
+            _ if view.seats() > 1 && view.draining.contains(node) => Fitness::Draining,
+            _ => Fitness::Fit,
+        };
+        Some(Candidate {
+            id,
+            node: node.clone(),
+            fitness,
+            caught_up: self.has_caught_up(scene, id),
+        })
+    }
+
+    /// The voter to hand over to, if this one should not lead. `must` is for one that cannot go on.
+    pub fn successor<D: Disk>(&self, scene: &Scene<D>, must: bool) -> Option<ReplicaId> {
+        let (meta, draining) = (&scene.raft.store().meta, &scene.view.draining);
+        let must = must || !meta.members.voters.contains_key(&meta.id);
+        if !must && !draining.contains(&scene.view.name) {
+            return None;
+        }
+        let others = meta.members.voters.iter().filter(|(id, _)| **id != meta.id);
+        let able = others.filter(|(id, _)| self.has_caught_up(scene, **id));
+        let willing = able.filter(|(_, node)| must || !draining.contains(*node));
+        let matched = |id| scene.raft.raft.prs().get(id).map(|progress| progress.matched);
+        willing.max_by_key(|(id, node)| (!draining.contains(*node), matched(**id))).map(|it| *it.0)
+    }
+}

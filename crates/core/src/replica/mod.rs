@@ -1,0 +1,620 @@
+//! A node's copy of the vault, kept in step with the others by Raft.
+//!
+//! The leader runs the [vault](crate::vault) and replicates the rows that it changes. Nothing that
+//! tells of a change leaves before a majority of the voters has that change on its disks.
+//!
+//! A replica whose disk cannot be trusted, because it was wiped, put back or damaged, starts over
+//! with a new id. The leader makes it a learner, and a voter again once it has fetched the rows.
+
+mod consensus;
+mod disk;
+mod fetch;
+mod io;
+mod leader;
+mod lineage;
+mod log;
+mod members;
+mod packet;
+mod peers;
+mod service;
+mod transaction;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::mem;
+use std::rc::Rc;
+
+use bytes::Bytes;
+use raft::eraftpb::{Message, MessageType};
+use rand_chacha::ChaCha12Rng;
+use rand_chacha::rand_core::{Rng, SeedableRng};
+
+use self::consensus::Consensus;
+pub use self::disk::{Change, Disk, Fault, Rows, Value, Write};
+use self::fetch::Fetch;
+pub(crate) use self::io::TICK;
+pub use self::io::{Health, Input, Output, View};
+use self::leader::{Leader, Scene};
+use self::lineage::{Claim, Lineage, found, new_meta, open_log, set_aside};
+use self::log::Log;
+pub use self::log::Meta;
+pub use self::members::seats;
+use self::members::{Members, ReplicaId};
+use self::packet::{Header, Packet, PlainMessage, decode, encode};
+use self::peers::{Hello, Peers, Role, Seen};
+use self::service::Service;
+pub use self::transaction::{Pending, Transaction};
+use crate::Level;
+use crate::model::NodeName;
+use crate::model::limits::UNSYNCED_BYTES;
+
+/// After a start, how long a replica waits for those who could tell that its disk has gone back.
+const WITNESS_TICKS: u32 = 50;
+/// A `Hello` is repeated in case a full buffer has dropped it.
+const HELLO_TICKS: u64 = 50;
+
+type Done<D, T = ()> = Result<T, Fault<<D as Rows>::Error>>;
+
+/// The packet by which a node excuses its replica's silence.
+pub(crate) fn busy() -> Bytes {
+    encode(&Packet::Busy).into()
+}
+
+/// The driver gives it a thread of its own, since it waits for its disk. It calls [`Self::turn`]
+/// with whatever has come, and again for as long as [`Self::has_work`]. An error ends the node.
+pub struct Replica<D: Disk> {
+    disk: Rc<D>,
+    rng: ChaCha12Rng,
+    view: View,
+    consensus: Consensus<D>,
+    /// How the disk stood at the start.
+    start: Seen,
+    peers: Peers,
+    /// Until these nodes have spoken or `patience` has run out, it takes no part in Raft.
+    witnesses: BTreeSet<NodeName>,
+    patience: u32,
+    /// Some row does not match its checksum.
+    damaged: bool,
+    fetch: Option<Fetch>,
+    /// Who waits for a page of rows: their serial, and the key that it starts after.
+    fetchers: BTreeMap<NodeName, (u64, String)>,
+    leader: Option<Leader>,
+    service: Option<Service>,
+    /// A term has one service at most, since jobs are addressed by term.
+    last_served: u64,
+    /// The first entry that the leader keeps for some replica.
+    wanted_from: u64,
+    stopping: bool,
+    ticks: u64,
+    /// What the peers and the node were last told.
+    hello: Option<Hello>,
+    health: Option<Health>,
+    to_greet: BTreeSet<NodeName>,
+    outputs: Vec<Output>,
+}
+
+impl<D: Disk> Replica<D> {
+    /// `seed` is random.
+    pub fn open(disk: D, view: View, seed: [u8; 32]) -> Done<D, Self> {
+        let (disk, mut rng) = (Rc::new(disk), ChaCha12Rng::from_seed(seed));
+        let mut notes = Vec::new();
+        let log = match open_log(&disk, &view, &mut rng) {
+            Err(Fault::Damaged(finding)) if view.seats() > 1 => {
+                notes.push(set_aside(&*disk, &format!("it is damaged ({finding})"))?);
+                open_log(&disk, &view, &mut rng)
+            }
+            opened => opened,
+        };
+        let mut replica = Self::new(disk, log?, view, rng)?;
+        replica.outputs = notes;
+        Ok(replica)
+    }
+
+    fn new(disk: Rc<D>, log: Log<D>, view: View, mut rng: ChaCha12Rng) -> Done<D, Self> {
+        let meta = &log.meta;
+        let mut witnesses: BTreeSet<_> = meta.members.voting().map(|it| it.1.clone()).collect();
+        let may_be_pinned = disk.store().is_some_and(|own| view.pin.is_none_or(|pin| pin == own));
+        if meta.is_sole_voter() && view.seats() > 1 && may_be_pinned {
+            // It may be an old copy, from before the vault had more voters.
+            witnesses.clone_from(&view.eligible);
+        }
+        witnesses.remove(&view.name);
+        let start = Seen { id: meta.id, boot: rng.next_u64(), syncs: meta.syncs };
+        let mut consensus = Consensus::new(log)?;
+        consensus.hurry(rng.next_u32());
+        Ok(Self {
+            disk,
+            rng,
+            to_greet: view.up.keys().cloned().collect(),
+            view,
+            consensus,
+            start,
+            peers: Peers::default(),
+            witnesses,
+            patience: WITNESS_TICKS,
+            damaged: false,
+            fetch: None,
+            fetchers: BTreeMap::new(),
+            leader: None,
+            service: None,
+            last_served: 0,
+            wanted_from: 0,
+            stopping: false,
+            ticks: 0,
+            hello: None,
+            health: None,
+            outputs: Vec::new(),
+        })
+    }
+
+    /// Takes in `inputs`, writes the disk once, and hands each output to `emit` as soon as it may leave.
+    pub fn turn(
+        &mut self,
+        inputs: impl IntoIterator<Item = Input>,
+        emit: &mut impl FnMut(Output),
+    ) -> Done<D> {
+        inputs.into_iter().try_for_each(|input| self.handle(input))?;
+        self.yield_if_outdated()?;
+        self.review_role();
+        self.lead()?;
+        match self.commit(emit) {
+            Err(Fault::Damaged(finding)) if !self.meta().is_sole_voter() => {
+                self.start_over(Some(&format!("it is damaged ({finding})")))?;
+            }
+            committed => committed?,
+        }
+        self.serve()?;
+        self.speak();
+        self.outputs.drain(..).for_each(emit);
+        Ok(())
+    }
+
+    pub fn has_work(&self) -> bool {
+        self.consensus.raft.has_ready() || self.may_propose() && self.has_proposal()
+    }
+
+    fn log(&self) -> &Log<D> {
+        self.consensus.raft.store()
+    }
+
+    fn meta(&self) -> &Meta {
+        &self.log().meta
+    }
+
+    /// That of the rows on the disk.
+    fn lineage(&self) -> Option<Lineage> {
+        self.meta().lineage.filter(|_| self.log().has_rows())
+    }
+
+    fn scene(&self) -> Scene<'_, D> {
+        Scene { raft: &self.consensus.raft, peers: &self.peers, view: &self.view }
+    }
+
+    fn handle(&mut self, input: Input) -> Done<D> {
+        match input {
+            Input::View(view) => self.handle_view(*view),
+            Input::Tick => self.tick(),
+            Input::Job(job) => {
+                self.service.iter_mut().zip([job]).for_each(|(it, job)| it.take(job))
+            }
+            Input::Stop => self.stopping = true,
+            Input::Packet(node, bytes) => {
+                return decode(&bytes).map_or(Ok(()), |packet| self.handle_packet(&node, packet));
+            }
+        }
+        Ok(())
+    }
+
+    fn handle_view(&mut self, view: View) {
+        let before = mem::replace(&mut self.view, view);
+        let has_changed = |node: &&NodeName| before.up.get(*node) != self.view.up.get(*node);
+        let changed = before.up.keys().chain(self.view.up.keys()).filter(has_changed);
+        for node in changed.cloned().collect::<BTreeSet<_>>() {
+            if let Some(id) = self.peers.forget(&node).map(|hello| hello.start.id) {
+                self.consensus.raft.report_unreachable(id);
+                self.leader.iter_mut().for_each(|leader| leader.lose(id));
+                if self.consensus.leader() == Some(id) {
+                    self.consensus.hurry(self.rng.next_u32());
+                }
+            }
+            self.to_greet.insert(node);
+        }
+    }
+
+    fn tick(&mut self) {
+        self.outputs.push(Output::Ticked);
+        self.ticks += 1;
+        if self.ticks.is_multiple_of(HELLO_TICKS) {
+            self.hello = None;
+        }
+        self.patience = self.patience.saturating_sub(1);
+        if self.patience == 0 {
+            self.witnesses.clear();
+        }
+        if self.witnesses.is_empty() {
+            self.consensus.tick(self.rng.next_u32());
+        }
+        self.fetch.iter_mut().for_each(Fetch::tick);
+        let offers = self.leader.as_mut().map(|leader| leader.tick(&self.consensus.raft));
+        self.send_messages(offers.unwrap_or_default());
+    }
+
+    fn handle_packet(&mut self, node: &NodeName, packet: Packet) -> Done<D> {
+        match (packet, self.peers.get(node)) {
+            (Packet::Hello(hello), _) => return self.meet(node, hello),
+            (_, None) => {}
+            (Packet::Busy, Some(hello)) => self.consensus.excuse(hello.start.id),
+            (Packet::Raft(header, message), Some(hello)) => {
+                let (start, lineage) = (hello.start, hello.lineage);
+                let message = message.into_message().filter(|message| {
+                    (header.boot, message.from, message.to) == (start.boot, start.id, self.start.id)
+                });
+                if let Some(message) = message.filter(|_| self.witnesses.is_empty()) {
+                    let seen = &mut self.consensus.raft.mut_store().meta.seen;
+                    seen.entry(node.clone()).and_modify(|it| it.syncs = it.syncs.max(header.syncs));
+                    return self.handle_message(lineage, header, message);
+                }
+            }
+            (Packet::Fetch { serial, lineage, base, after }, _) => {
+                if self.lineage() == Some(lineage) && self.meta().applied >= base {
+                    self.fetchers.insert(node.clone(), (serial, after));
+                }
+            }
+            (Packet::Rows { serial, at, rows }, _) => self.handle_rows(serial, at, rows),
+        }
+        Ok(())
+    }
+
+    fn meet(&mut self, node: &NodeName, hello: Hello) -> Done<D> {
+        if self.claim().is_disproved_by(&hello, self.start, self.log().last()) {
+            let is_voter = hello.members.voters.contains_key(&hello.start.id);
+            if is_voter || !self.meta().is_sole_voter() {
+                self.start_over(Some(&format!("{node} shows that it has gone back in time")))?;
+            } else if let Some(lineage) = self.lineage() {
+                // There is no better copy. The nodes find out whether it has lost any of their records.
+                let log = found(&self.disk, lineage.store, &self.view.name, &mut self.rng);
+                self.restart(log)?;
+            }
+        }
+        self.witnesses.remove(node);
+        if self.peers.meet(&mut self.consensus.raft.mut_store().meta, node, hello) {
+            self.to_greet.insert(node.clone());
+            self.fetch.iter_mut().for_each(Fetch::ask_again);
+            self.consensus.raft.ping();
+        }
+        Ok(())
+    }
+
+    /// `lineage` is that of the sender's rows.
+    fn handle_message(
+        &mut self,
+        lineage: Option<Lineage>,
+        header: Header,
+        message: Message,
+    ) -> Done<D> {
+        match (self.meta().lineage, lineage) {
+            (Some(ours), theirs) if theirs.is_none_or(|theirs| theirs == ours) => {}
+            (None, Some(theirs)) if Some(theirs.store) == self.view.pin => {
+                self.consensus.raft.mut_store().meta.lineage = lineage;
+            }
+            _ => return Ok(()),
+        }
+        let raft = &self.consensus.raft.raft;
+        let is_current = message.term >= raft.term;
+        match message.msg_type {
+            // A leader names no entry in a heartbeat that this replica has not acknowledged.
+            MessageType::MsgHeartbeat if message.commit > raft.raft_log.last_index() => {
+                return self.start_over(Some("it lacks entries that it has acknowledged"));
+            }
+            MessageType::MsgHeartbeat | MessageType::MsgAppend if is_current => {
+                self.wanted_from = header.wanted_from;
+                if self.fetch.is_some() && self.log().unapplied_bytes() > UNSYNCED_BYTES {
+                    self.consensus.excuse(message.from);
+                    return Ok(());
+                }
+            }
+            MessageType::MsgSnapshot => {
+                let base = message.get_snapshot().get_metadata().index;
+                if base > raft.raft_log.committed && is_current {
+                    let source = (message.from, message.term);
+                    if self.fetch.as_ref().is_none_or(|it| (it.source, it.base) != (source, base)) {
+                        self.start_fetch(source, base, Some(message))?;
+                    }
+                    return Ok(());
+                }
+            }
+            _ => {}
+        }
+        self.leader.iter_mut().for_each(|leader| leader.hear(message.from));
+        // It refuses only what comes from a replica that is no member.
+        self.consensus.raft.step(message).unwrap_or_default();
+        Ok(())
+    }
+
+    fn start_fetch(
+        &mut self,
+        source: (ReplicaId, u64),
+        base: u64,
+        offer: Option<Message>,
+    ) -> Done<D> {
+        if !self.log().has_rows() && self.disk.store().is_some() {
+            self.outputs.push(set_aside(&*self.disk, "it is not this node's copy")?);
+        }
+        if let Some((node, _)) = self.peers.find(source.0) {
+            self.outputs.push(Output::Log(Level::Info, format!("fetching the vault from {node}")));
+        }
+        self.consensus.raft.mut_store().write(Write::ClearIncoming);
+        self.fetch = Some(Fetch::new(source, base, offer, self.rng.next_u64()));
+        Ok(())
+    }
+
+    fn handle_rows(&mut self, serial: u64, at: u64, rows: Vec<(String, Value)>) {
+        let raft = &mut self.consensus.raft;
+        if !self.fetch.as_mut().is_some_and(|fetch| fetch.accept(serial, at, &rows)) {
+            return;
+        }
+        if !rows.is_empty() {
+            return raft.mut_store().write(Write::Incoming(rows));
+        }
+        let (Some(fetch), Some(lineage)) = (self.fetch.take(), raft.store().meta.lineage) else {
+            return;
+        };
+        if raft.store().meta.applied < fetch.base {
+            fetch.offer.into_iter().for_each(|offer| raft.step(offer).unwrap_or_default());
+            if raft.snap().is_none() {
+                return raft.mut_store().write(Write::ClearIncoming);
+            }
+        }
+        raft.mut_store().install(lineage.store, fetch.latest);
+        self.damaged = false;
+        self.outputs.push(Output::Log(Level::Info, "this node has a copy of the vault".into()));
+    }
+
+    fn claim(&self) -> Claim<'_> {
+        let (meta, has_rows) = (self.meta(), self.log().has_rows());
+        Claim { meta, has_rows, peers: &self.peers, view: &self.view }
+    }
+
+    /// Gives up a copy that the mesh has no use for, once the vault is served without it.
+    fn yield_if_outdated(&mut self) -> Done<D> {
+        if let Some(node) = self.claim().outranked_by(self.consensus.leader().is_none()) {
+            let mut is_written = false;
+            // What cannot be read is kept.
+            let scanned = self.disk.scan("", "", &mut |_, _| !mem::replace(&mut is_written, true));
+            let reason = format!("{node} serves another, which the mesh knows as its vault");
+            return self.start_over((is_written || scanned.is_err()).then_some(&reason));
+        }
+        if self.claim().has_lost_its_seat() {
+            let text = "this node has no vote any more, and drops its copy of the vault";
+            self.outputs.push(Output::Log(Level::Info, text.into()));
+            return self.start_over(None);
+        }
+        Ok(())
+    }
+
+    /// Empties the disk, and takes a new id. Given a reason, what the disk had is kept.
+    fn start_over(&mut self, reason: Option<&str>) -> Done<D> {
+        match reason {
+            Some(reason) => self.outputs.push(set_aside(&*self.disk, reason)?),
+            None => drop(self.disk.clear(false)?),
+        }
+        let meta = Meta { seen: self.meta().seen.clone(), ..new_meta(&mut self.rng) };
+        self.restart(Log::without_rows(self.disk.clone(), meta))
+    }
+
+    fn restart(&mut self, log: Log<D>) -> Done<D> {
+        self.end_service();
+        let rng = ChaCha12Rng::from_rng(&mut self.rng);
+        let fresh = Self::new(self.disk.clone(), log, self.view.clone(), rng)?;
+        let Self { outputs, health, stopping, .. } = mem::replace(self, fresh);
+        (self.outputs, self.health, self.stopping) = (outputs, health, stopping);
+        Ok(())
+    }
+
+    /// Follows Raft's changes of role.
+    fn review_role(&mut self) {
+        if self.witnesses.is_empty() && self.meta().is_sole_voter() && !self.consensus.leads() {
+            self.consensus.raft.campaign().unwrap_or_default();
+        }
+        let term = self.consensus.leads().then(|| self.consensus.term());
+        if self.leader.as_ref().map(|leader| leader.term) != term {
+            self.end_service();
+            let last_index = self.consensus.raft.raft.raft_log.last_index();
+            self.leader = term.map(|term| Leader::new(term, last_index));
+        }
+        if self.fetch.take_if(|fetch| fetch.source.1 < self.consensus.term()).is_some() {
+            self.consensus.raft.mut_store().write(Write::ClearIncoming);
+        }
+    }
+
+    fn end_service(&mut self) {
+        if let Some(service) = self.service.take() {
+            self.outputs.push(Output::TermEnded(service.end().collect()));
+        }
+    }
+
+    fn successor(&self) -> Option<ReplicaId> {
+        self.leader.as_ref()?.successor(&self.scene(), self.stopping || self.damaged)
+    }
+
+    fn may_propose(&self) -> bool {
+        let raft = &self.consensus.raft.raft;
+        self.consensus.leads()
+            && raft.apply_to_current_term()
+            && raft.lead_transferee.is_none()
+            && raft.prs().get(raft.id).is_some()
+            && self.successor().is_none()
+    }
+
+    fn next_members(&self) -> Option<Members> {
+        let is_pinned = self.lineage().map(|lineage| lineage.store) == self.view.pin;
+        let may_change = is_pinned && self.service.is_some() || self.meta().members.is_changing();
+        let next = self.leader.as_ref().filter(|_| may_change)?.next_members(&self.scene())?;
+        // A leader that is to lose its vote hands over first.
+        let stays = next.is_changing() || next.voters.contains_key(&self.start.id);
+        (stays && !self.consensus.raft.raft.has_pending_conf()).then_some(next)
+    }
+
+    fn has_proposal(&self) -> bool {
+        self.service.as_ref().is_some_and(Service::can_work) || self.next_members().is_some()
+    }
+
+    /// Hands over, or else proposes what is due.
+    fn lead(&mut self) -> Done<D> {
+        if let Some(successor) = self.successor()
+            && self.service.as_ref().is_none_or(Service::is_idle)
+            && self.consensus.raft.raft.lead_transferee.is_none()
+        {
+            self.consensus.raft.transfer_leader(successor);
+        }
+        if !self.may_propose() {
+            return Ok(());
+        }
+        self.next_members().into_iter().for_each(|next| self.consensus.propose_members(next));
+        match self.service.as_mut().filter(|service| service.can_work()) {
+            Some(service) => {
+                let worked = service.work(&*self.disk, &mut self.consensus.raft);
+                self.bear(worked).map(drop)
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Damaged rows can be replaced if there are other voters. Any other fault is passed on.
+    fn bear<T>(&mut self, outcome: Done<D, T>) -> Done<D, Option<T>> {
+        match outcome {
+            Err(Fault::Damaged(finding)) if !self.meta().is_sole_voter() => {
+                let text = format!(
+                    "this node's copy of the vault is damaged ({finding}), and will be fetched anew"
+                );
+                self.outputs.push(Output::Log(Level::Warn, text));
+                self.damaged = true;
+                self.end_service();
+                Ok(None)
+            }
+            outcome => outcome.map(Some),
+        }
+    }
+
+    /// The turn's one write, with the messages that go before it and after it.
+    fn commit(&mut self, emit: &mut impl FnMut(Output)) -> Done<D> {
+        let limit = self.fetch.as_ref().map_or(u64::MAX, |fetch| fetch.base);
+        let members = self.meta().members.clone();
+        let outcome = self.consensus.advance(limit)?;
+        if self.consensus.leads() {
+            let (raft, own) = (&self.consensus.raft.raft, self.start.id);
+            let others = raft.prs().iter().filter(|(id, _)| **id != own);
+            self.wanted_from = others.map(|(_, it)| it.matched + 1).min().unwrap_or(u64::MAX);
+        }
+        self.send_messages(outcome.at_once);
+        self.outputs.drain(..).for_each(emit);
+        self.consensus.raft.mut_store().flush(self.wanted_from)?;
+        self.send_messages(outcome.after_write);
+        if let Some(service) = &mut self.service {
+            outcome.confirmed.iter().for_each(|context| service.confirm(context));
+        }
+        let voters = &self.meta().members.voters;
+        if members.voters != *voters && self.consensus.leads() {
+            let names = BTreeSet::from_iter(voters.values().map(NodeName::as_str));
+            let text = format!("the vault's voters are {}", Vec::from_iter(names).join(", "));
+            self.outputs.push(Output::Log(Level::Info, text));
+        }
+        Ok(())
+    }
+
+    /// Does what needs the rows as they now are on the disk.
+    fn serve(&mut self) -> Done<D> {
+        let (term, meta) = (self.consensus.term(), self.meta());
+        let (applied, at) = (meta.applied, meta.applied.max(meta.whole_from));
+        if let Some(lineage) = self.lineage()
+            && self.consensus.leads()
+            && self.consensus.raft.raft.apply_to_current_term()
+            && self.last_served < term
+            && !self.damaged
+            && self.claim().rival().is_none()
+        {
+            self.last_served = term;
+            let opened = Service::open(&*self.disk, lineage.store, term, self.rng.next_u32());
+            if let Some((service, report)) = self.bear(opened)? {
+                self.service = Some(service);
+                self.outputs.push(Output::Report(report));
+            }
+        }
+        while let Some(report) = self.service.as_mut().and_then(|it| it.poll_report(applied)) {
+            self.outputs.push(Output::Report(report));
+        }
+        for (node, (serial, after)) in mem::take(&mut self.fetchers) {
+            if !self.damaged
+                && let Some(rows) = self.bear(fetch::page(&*self.disk, &after))?
+            {
+                self.send(node, &Packet::Rows { serial, at, rows }, true);
+            }
+        }
+        let source = self.consensus.leader().filter(|id| {
+            self.peers.find(*id).is_some_and(|it| matches!(it.1.role, Role::Serving { .. }))
+        });
+        match source.filter(|_| self.damaged && self.fetch.is_none()) {
+            Some(source) => self.start_fetch((source, term), applied, None),
+            None => Ok(()),
+        }
+    }
+
+    /// Tells the node and the peers what has changed.
+    fn speak(&mut self) {
+        let meta = self.meta();
+        let health = self.lineage().map(|Lineage { store, .. }| {
+            let voters = meta.members.voters.values().cloned().collect();
+            let (behind, rival) = (BTreeSet::new(), self.claim().rival().cloned());
+            let mut health = Health { store, voters, behind, to_spare: 0, rival };
+            self.leader.iter().for_each(|leader| leader.assess(&self.scene(), &mut health));
+            health
+        });
+        let role = match &health {
+            Some(Health { behind, .. }) if self.service.is_some() => {
+                Role::Serving { settled: behind.is_empty() && !meta.members.is_changing() }
+            }
+            Some(_) if meta.is_whole() && !self.damaged && self.fetch.is_none() => Role::Following,
+            _ => Role::Incomplete,
+        };
+        let (members, members_since) = (meta.members.clone(), meta.members_since);
+        let (start, lineage) = (self.start, self.lineage());
+        let hello = Hello { start, lineage, members, members_since, role, seen: None };
+        if self.hello.replace(hello.clone()).as_ref() != Some(&hello) {
+            self.to_greet.extend(self.view.up.keys().cloned());
+        }
+        for node in mem::take(&mut self.to_greet) {
+            let seen = self.meta().seen.get(&node).copied();
+            self.send(node, &Packet::Hello(Hello { seen, ..hello.clone() }), false);
+        }
+        if let (Some(fetch), Some(lineage)) =
+            (&mut self.fetch, self.consensus.raft.store().meta.lineage)
+            && let Some((node, _)) = self.peers.find(fetch.source.0)
+            && let Some(question) = fetch.poll_question(lineage)
+        {
+            self.send(node.clone(), &question, false);
+        }
+        if mem::replace(&mut self.health, health.clone()) != health {
+            self.outputs.push(Output::Health(health));
+        }
+        if self.stopping && self.successor().is_none() {
+            self.outputs.push(Output::MayStop);
+        }
+    }
+
+    fn send_messages(&mut self, messages: Vec<Message>) {
+        let (boot, syncs) = (self.start.boot, self.meta().syncs);
+        let header = Header { boot, syncs, wanted_from: self.wanted_from };
+        for message in messages {
+            if let Some((node, _)) = self.peers.find(message.to)
+                && self.leader.as_mut().is_none_or(|leader| leader.note_sending(&message))
+                && let Some(plain) = PlainMessage::of(&message)
+            {
+                let bulk = message.msg_type == MessageType::MsgAppend;
+                self.send(node.clone(), &Packet::Raft(header, plain), bulk);
+            }
+        }
+    }
+
+    fn send(&mut self, to: NodeName, packet: &Packet, bulk: bool) {
+        self.outputs.push(Output::Send { to, bytes: encode(packet).into(), bulk });
+    }
+}

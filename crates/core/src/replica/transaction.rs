@@ -1,0 +1,133 @@
+//! The vault's tables as a job sees them: the rows on the disk, under the changes that are not there
+//! yet. A job's own changes are only noted, to be proposed.
+
+use std::collections::BTreeMap;
+use std::ops::Bound;
+
+use super::disk::{Change, Fault, Rows, Value};
+use crate::stored::StoreId;
+use crate::vault::{Shelf, Shelved, Tables};
+
+/// Changes that have been made, and have not reached the disk's rows. Each has the number of the
+/// transaction that made it.
+#[derive(Debug, Default)]
+pub struct Pending {
+    set: BTreeMap<String, (u64, Value)>,
+    deleted: BTreeMap<String, u64>,
+    last_transaction: u64,
+}
+
+impl Pending {
+    /// Drops the changes of all transactions up to that number.
+    pub(super) fn forget(&mut self, transaction: u64) {
+        self.set.retain(|_, (made_by, _)| *made_by > transaction);
+        self.deleted.retain(|_, made_by| *made_by > transaction);
+    }
+
+    fn hides(&self, key: &str) -> bool {
+        self.set.contains_key(key) || self.deleted.contains_key(key)
+    }
+}
+
+/// A scan's prefix, and the key that it starts after.
+type Start = (String, String);
+
+pub struct Transaction<'a, R> {
+    rows: &'a R,
+    store: StoreId,
+    pending: &'a mut Pending,
+    changes: Vec<Change>,
+    bytes: usize,
+    /// For the last scan of each shelf: up to which key the disk's rows were all hidden. Without
+    /// this, taking the first row of a shelf again and again would pass over more each time.
+    hidden: BTreeMap<Shelf, (Start, String)>,
+}
+
+impl<'a, R: Rows> Transaction<'a, R> {
+    pub fn new(rows: &'a R, store: StoreId, pending: &'a mut Pending) -> Self {
+        pending.last_transaction += 1;
+        Self { rows, store, pending, changes: Vec::new(), bytes: 0, hidden: BTreeMap::new() }
+    }
+
+    /// The size of its changes so far.
+    pub(super) fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    /// Its number, and its changes in the order in which they were made.
+    pub fn finish(self) -> (u64, Vec<Change>) {
+        (self.pending.last_transaction, self.changes)
+    }
+}
+
+impl<R: Rows> Tables for Transaction<'_, R> {
+    type Error = Fault<R::Error>;
+
+    fn damaged(finding: String) -> Self::Error {
+        Fault::Damaged(finding)
+    }
+
+    fn id(&self) -> StoreId {
+        self.store
+    }
+
+    fn shelved(&mut self, shelf: Shelf, key: &str) -> Result<Option<Vec<u8>>, Self::Error> {
+        let key = shelf.row(key);
+        match self.pending.set.get(&key) {
+            Some((_, value)) => Ok(Some(value.bytes.clone())),
+            None if self.pending.hides(&key) => Ok(None),
+            None => self.rows.row(&key)?.map(|value| value.checked(&key)).transpose(),
+        }
+    }
+
+    fn shelved_after(
+        &mut self,
+        shelf: Shelf,
+        prefix: &str,
+        after: Option<&str>,
+        limit: usize,
+    ) -> Result<Vec<Shelved>, Self::Error> {
+        let start = (shelf.row(prefix), shelf.row(after.unwrap_or("")));
+        let (prefix, after) = &start;
+        let known = self.hidden.remove(&shelf).filter(|(earlier, _)| *earlier == start);
+        let mut hidden = known.map_or_else(|| after.clone(), |(_, hidden)| hidden);
+        let mut found = BTreeMap::new();
+        self.rows.scan(prefix, &hidden.clone(), &mut |key, value| {
+            if !self.pending.hides(&key) {
+                found.insert(key, value);
+            } else if found.is_empty() {
+                hidden = key;
+            }
+            found.len() < limit
+        })?;
+        let from = if after < prefix { Bound::Included(prefix) } else { Bound::Excluded(after) };
+        let set = self.pending.set.range::<String, _>((from, Bound::Unbounded));
+        let set = set.take_while(|(key, _)| key.starts_with(prefix)).take(limit);
+        found.extend(set.map(|(key, (_, value))| (key.clone(), value.clone())));
+        self.hidden.insert(shelf, (start, hidden));
+        let on_shelf = |(key, value): (String, Value)| {
+            let bytes = value.checked(&key)?;
+            Ok((key[shelf.row("").len()..].to_owned(), bytes))
+        };
+        found.into_iter().take(limit).map(on_shelf).collect()
+    }
+
+    fn shelve(&mut self, shelf: Shelf, key: &str, value: Option<&[u8]>) -> Result<(), Self::Error> {
+        let key = shelf.row(key);
+        self.bytes += key.len() + value.map_or(0, <[u8]>::len);
+        let value = value.map(|bytes| Value::new(&key, bytes.to_vec()));
+        let Pending { set, deleted, last_transaction } = self.pending;
+        match &value {
+            Some(value) => {
+                deleted.remove(&key);
+                set.insert(key.clone(), (*last_transaction, value.clone()));
+            }
+            None => {
+                set.remove(&key);
+                deleted.insert(key.clone(), *last_transaction);
+            }
+        }
+        self.changes.push((key, value));
+        Ok(())
+    }
+}
