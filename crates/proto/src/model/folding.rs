@@ -13,15 +13,18 @@ use caseless::Caseless;
 use unicode_normalization::UnicodeNormalization;
 use unicode_security::skeleton;
 
-/// Two Hangul fillers and the empty Braille cell, which are drawn as gaps.
-const GAPS: [char; 3] = ['\u{115f}', '\u{1160}', '\u{2800}'];
+/// Two Hangul fillers, the empty Braille cell and the null notehead, which are drawn as gaps.
+const GAPS: [char; 4] = ['\u{115f}', '\u{1160}', '\u{2800}', '\u{1d159}'];
+/// Marks of annotations, which do not show although Unicode does not call them ignorable.
+const ANCHORS: RangeInclusive<char> = '\u{fff9}'..='\u{fffb}';
+/// What phones and word processors make of `-` and `'`.
+const HYPHENS: [char; 4] = ['\u{2010}', '\u{2012}', '\u{2013}', '\u{2212}'];
+const APOSTROPHES: [char; 3] = ['\u{2018}', '\u{2019}', '\u{2bc}'];
 const JOINER: char = '\u{200d}';
 /// With tags after it, this is the flag of a region, such as Wales.
 const BLACK_FLAG: char = '\u{1f3f4}';
 const TAGS: RangeInclusive<char> = '\u{e0020}'..='\u{e007f}';
 const ACCENTS: RangeInclusive<char> = '\u{300}'..='\u{36f}';
-/// Greek, Cyrillic and Armenian.
-const LATIN_LIKE: RangeInclusive<char> = '\u{370}'..='\u{58f}';
 
 /// Unicode's canonical caseless form.
 pub(super) fn caseless(text: &str) -> String {
@@ -49,7 +52,7 @@ pub(super) fn fold(text: &str) -> Cow<'_, str> {
     }
 }
 
-/// Turns every gap into a space, and drops what neither shows nor changes an emoji.
+/// Makes every gap, hyphen and apostrophe a plain one, and drops what neither shows nor changes an emoji.
 fn visible(text: &[char]) -> String {
     let is_emoji = |c: &char| matches!(c, '\u{2190}'..='\u{2bff}' | '\u{1f000}'..='\u{1faff}');
     let mut shown = String::new();
@@ -59,9 +62,14 @@ fn visible(text: &[char]) -> String {
             || last.as_ref().is_some_and(is_emoji) && text.get(at + 1).is_some_and(is_emoji);
         let in_flag = || last.is_some_and(|last| last == BLACK_FLAG || TAGS.contains(&last));
         // A skeleton leaves out just the characters that Unicode calls default-ignorable.
-        let shows = || !c.is_control() && skeleton(c.encode_utf8(&mut [0; 4])).next().is_some();
+        let is_ignorable = || skeleton(c.encode_utf8(&mut [0; 4])).next().is_none();
+        let shows = || !(c.is_control() || ANCHORS.contains(&c) || is_ignorable());
         if c.is_whitespace() || GAPS.contains(&c) {
             shown.push(' ');
+        } else if HYPHENS.contains(&c) {
+            shown.push('-');
+        } else if APOSTROPHES.contains(&c) {
+            shown.push('\'');
         } else if shows() || (c == JOINER && joins()) || (TAGS.contains(&c) && in_flag()) {
             shown.push(c);
         }
@@ -70,24 +78,31 @@ fn visible(text: &[char]) -> String {
 }
 
 fn is_in_word(c: char) -> bool {
-    c.is_ascii_alphanumeric() || ACCENTS.contains(&c) || LATIN_LIKE.contains(&c)
+    c.is_ascii_alphanumeric() || ACCENTS.contains(&c) || is_latin_like(c)
+}
+
+/// Phonetic letters, Greek, Cyrillic, Armenian, Cherokee, Coptic and Lisu.
+fn is_latin_like(c: char) -> bool {
+    matches!(c, '\u{250}'..='\u{2af}' | '\u{370}'..='\u{58f}' | '\u{13a0}'..='\u{13ff}')
+        || matches!(c, '\u{2c80}'..='\u{2cff}' | '\u{a4d0}'..='\u{a4ff}')
 }
 
 /// A word with no Latin letter stays as it is, so no two Russian or Greek words become one.
 fn latinised(word: &[char]) -> impl Iterator<Item = char> {
     let has_latin = word.iter().any(char::is_ascii_alphabetic);
-    let twin = move |c: char| (has_latin && LATIN_LIKE.contains(&c)).then(|| latin_twin(c))?;
+    let twin = move |c: char| (has_latin && is_latin_like(c)).then(|| latin_twin(c))?;
     word.iter().map(move |&c| twin(c).unwrap_or(c))
 }
 
-/// The Latin letter that a small letter looks like, or else its capital.
+/// The Latin letter that a letter's capital looks like, or else the letter itself. Capitals are the
+/// closer likeness, as in `Ν` and `ν`, except that UTS 39 takes every `I` for an `l`.
 fn latin_twin(small: char) -> Option<char> {
-    [small.to_string(), small.to_uppercase().collect()].iter().find_map(|letter| {
-        match Vec::from_iter(skeleton(letter))[..] {
-            [twin] if twin.is_ascii_alphabetic() => Some(twin.to_ascii_lowercase()),
-            _ => None,
-        }
-    })
+    let twin = |letter: String| match Vec::from_iter(skeleton(&letter))[..] {
+        [twin] if twin.is_ascii_alphabetic() => Some(twin.to_ascii_lowercase()),
+        _ => None,
+    };
+    let of_capital = twin(small.to_uppercase().collect());
+    of_capital.filter(|twin| *twin != 'l').or_else(|| twin(small.into())).or(of_capital)
 }
 
 #[cfg(test)]
@@ -108,11 +123,13 @@ mod tests {
             "Red \u{200b} Ann",
             "\u{feff}Re\u{ad}d A\u{200d}nn\u{fe0f}\u{e0041}",
             "Ｒｅｄ 𝐀𝐧𝐧",
-            "R\u{435}d \u{391}nn",
+            "R\u{435}d \u{391}\u{39d}n",
+            "\u{13a1}ed \u{a4ee}nn\u{fff9}\u{1d159}",
         ] {
             assert_eq!(fold(twin), "red ann", "{twin:?}");
         }
         assert_eq!(fold("\u{412}ob"), "bob");
+        assert_eq!(fold("\u{3a5}ann\u{2011}Gre\u{261} O\u{2019}Ne\u{406}l"), "yann-greg o'neil");
         assert_eq!(fold("Zo\u{451}"), fold("Zoë"));
         assert_eq!(fold("❤\u{fe0f}\u{200d}🔥"), fold("❤\u{200d}🔥"));
         assert_eq!(fold("ｶﾞ"), fold("ガ"));
