@@ -179,17 +179,17 @@ fn while_the_database_is_away_only_logins_fail() {
 
 #[test]
 #[ignore = "needs MariaDB"]
-fn a_database_too_slow_for_a_rush_of_logins_still_serves_the_first() {
+fn a_rush_of_logins_waits_for_a_slow_database_and_none_times_out() {
     let server = MariaDb::start();
     let mut link = Link::default();
-    let mut mesh = Mesh::plan(&["alpha"]).timeout("handshake", "10s").build();
+    let mut mesh = Mesh::plan(&["alpha"]).timeout("handshake", "4s").build();
     mesh.use_database(&database_url(link.forward(server.address())), &[]);
     mesh.start_all();
     let mut forest = mesh["alpha"].world("Forest");
-    // All of them take over half a minute.
+    // All of them take over ten seconds.
     link.delay(std::time::Duration::from_millis(20));
-    let logins = Vec::from_iter((0..300).map(|n| forest.send("login", json!({"player": n}))));
-    logins[..10].iter().for_each(|id| drop(forest.reply_ok(*id)));
+    let logins = Vec::from_iter((0..100).map(|n| forest.send("login", json!({"player": n}))));
+    logins.iter().for_each(|id| drop(forest.reply_ok(*id)));
 }
 
 #[test]

@@ -186,6 +186,36 @@ fn a_login_has_a_most_of_moves() {
 }
 
 #[test]
+fn a_rush_of_large_logins_keeps_only_the_latest_states_for_op() {
+    let mut mesh = Mesh::plan(ONE).timeout("resume", "10m").start();
+    let mut forest = mesh["alpha"].world("Forest");
+    let state = body_of(named::BODY_BYTES.value);
+    let log_in = |zone: &mut Zone, op: &str, player| {
+        let id = zone.send_op(op, "login", json!({"player": player}));
+        zone.reply_ok(id)
+    };
+    for player in ["ann", "bob"] {
+        mesh["alpha"].rest(&mut forest, player, state.clone());
+    }
+    let ann = Player::of(&log_in(&mut forest, "ann", "ann"));
+    let last = named::OP_STATE_BYTES.value / named::BODY_BYTES.value;
+    for visit in 0..=last {
+        let bob = Player::of(&log_in(&mut forest, &visit.to_string(), "bob"));
+        forest.ok("logout", bob.held());
+    }
+    mesh["alpha"].restart();
+
+    let (mut forest, _) = resume(&mesh["alpha"], &forest, "Forest");
+    assert!(log_in(&mut forest, &last.to_string(), "bob")["state"] == state);
+    forest.event("evict");
+    assert!(log_in(&mut forest, "0", "bob")["state"].is_null());
+    forest.event("evict");
+    let again = log_in(&mut forest, "ann", "ann");
+    assert!(again["state"] == state && again["epoch"] == ann.held()["epoch"]);
+    forest.expect_no("evict");
+}
+
+#[test]
 fn the_replies_that_are_kept_for_op_are_limited() {
     let mut mesh = Mesh::plan(ONE).timeout("resume", "10m").start();
     let mut forest = mesh["alpha"].world("Forest");
@@ -194,8 +224,9 @@ fn the_replies_that_are_kept_for_op_are_limited() {
     let login = forest.send_op("first", "login", json!({"player": "ann"}));
     let ann = Player::of(&forest.reply_ok(login));
     let copies = format!(
-        "WITH RECURSIVE copy(n) AS (VALUES (2) UNION SELECT n + 1 FROM copy WHERE n < {})
-         INSERT INTO receipts SELECT run, 'copy ' || n, receipt FROM copy, receipts",
+        "WITH RECURSIVE copy(n) AS (VALUES (2) UNION SELECT n + 1 FROM copy WHERE n <= {})
+         INSERT INTO receipts
+         SELECT run, 'copy ' || n, replace(receipt, 'login', 'logout') FROM copy, receipts",
         limit.value / largest
     );
     restart_after(&mut mesh["alpha"], &copies);

@@ -26,6 +26,7 @@ pub(super) enum Effect {
     /// Dropped if the session has ended by then: the next one starts from a snapshot.
     Control(NodeName, SessionId, Box<Control>),
     Stop(String),
+    MayStop,
 }
 
 #[derive(Debug, Default)]
@@ -49,6 +50,11 @@ pub(super) struct Gate {
 impl Gate {
     pub fn write(&mut self, write: Write) {
         self.write_lazily(write);
+        self.await_all();
+    }
+
+    /// Later effects wait for all writes so far, the lazy ones too.
+    pub fn await_all(&mut self) {
         self.hurry();
         self.awaited = self.wanted;
     }

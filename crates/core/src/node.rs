@@ -288,6 +288,7 @@ impl Node {
     /// for this node itself are handled on the spot, and may bring more.
     pub(super) fn settle(&mut self) {
         loop {
+            self.start_logins();
             self.empty_post();
             while let Some((conn, packet)) = self.conns.poll_tapped() {
                 self.show_to_tracers(conn, Direction::Out, &packet);
@@ -301,6 +302,7 @@ impl Node {
                 Some(Effect::Close(conn)) => self.conns.close(conn, &mut self.outputs),
                 Some(Effect::Control(to, session, packet)) => self.transmit(&to, session, *packet),
                 Some(Effect::Stop(reason)) => self.outputs.push_back(Output::Stop { reason }),
+                Some(Effect::MayStop) => self.outputs.push_back(Output::MayStop),
                 None => return,
             }
         }

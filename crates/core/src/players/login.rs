@@ -2,11 +2,15 @@
 //!
 //! While the vault says that a record is out, the login recalls it from every node and asks again.
 //! A node that does not have it says nothing: "not here" would prove nothing, for it may be moving.
+//!
+//! In a storm, only some logins are with the vault, and the others wait their turn. Were all sent at
+//! once, each answer would come too late, and its record would have to travel home again.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use crate::control::{Control, Recall};
+use crate::model::limits::LOGINS_AT_ONCE;
 use crate::model::{Generation, Moment, NodeName, PlayerId, Position, Record, UnixMs, WorldName};
 use crate::picking::keys_where;
 use crate::stored::{Custody, Serial};
@@ -30,7 +34,8 @@ struct Login {
     kick: bool,
     force: bool,
     deadline: Moment,
-    /// A question is with the vault. The next waits for its answer, so a slow vault gets no pile.
+    /// A question is with the vault, or waits its turn. No other is asked meanwhile, so a slow vault
+    /// gets no pile.
     asking: bool,
     search: Option<Search>,
 }
@@ -47,7 +52,33 @@ struct Search {
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Logins(BTreeMap<Serial, Login>);
+pub(crate) struct Logins {
+    all: BTreeMap<Serial, Login>,
+    /// Those whose first question is with the vault, and those that wait to ask theirs.
+    asked: BTreeSet<Serial>,
+    waiting: BTreeSet<Serial>,
+    /// When the vault last answered the one that had waited longest.
+    moved: Moment,
+}
+
+impl Logins {
+    fn note_answer(&mut self, now: Moment, serial: Serial) {
+        if self.asked.first() == Some(&serial) {
+            self.moved = now;
+        }
+        self.asked.remove(&serial);
+    }
+
+    fn poll_turn(&mut self) -> Option<Serial> {
+        let serial = (self.asked.len() < LOGINS_AT_ONCE).then(|| self.waiting.pop_first())??;
+        self.asked.insert(serial);
+        Some(serial)
+    }
+
+    fn is_in_line(&self, serial: Serial) -> bool {
+        self.asked.contains(&serial) || self.waiting.contains(&serial)
+    }
+}
 
 impl Node {
     pub(crate) fn login(&mut self, caller: &Caller, d: request::Login) -> Handled {
@@ -60,7 +91,7 @@ impl Node {
             })?,
         };
         self.check_login_world(caller.conn, &world)?;
-        self.check_room(self.logins.0.len() + 1)?;
+        self.check_room(self.logins.all.len() + 1)?;
         let serial = self.serial();
         let login = Login {
             caller: caller.clone(),
@@ -75,12 +106,21 @@ impl Node {
             kick: d.kick == Some(true),
             force: d.force == Some(true),
             deadline: self.now.mono + self.settings.timeouts.handshake,
-            asking: false,
+            asking: true,
             search: None,
         };
-        self.logins.0.insert(serial, login);
-        self.ask_for_record(serial);
+        self.timers.set(Timer::Login(serial), login.deadline);
+        self.logins.all.insert(serial, login);
+        self.logins.waiting.insert(serial);
+        self.start_logins();
         Ok(())
+    }
+
+    /// Asks the vault for those whose turn has come.
+    pub(crate) fn start_logins(&mut self) {
+        while let Some(serial) = self.logins.poll_turn() {
+            self.ask_for_record(serial);
+        }
     }
 
     pub(super) fn sole_world(&mut self, conn: ConnId) -> Option<WorldName> {
@@ -100,7 +140,7 @@ impl Node {
 
     fn ask_for_record(&mut self, serial: Serial) {
         let adoption = self.adoption();
-        if let Some(login) = self.logins.0.get_mut(&serial) {
+        if let Some(login) = self.logins.all.get_mut(&serial) {
             login.asking = true;
             login.application.adoption = adoption;
             self.timers.set(Timer::Login(serial), login.deadline);
@@ -110,7 +150,8 @@ impl Node {
     }
 
     pub(crate) fn handle_out(&mut self, serial: Serial, generation: Generation, saved_at: UnixMs) {
-        let Some(login) = self.logins.0.get_mut(&serial) else {
+        self.logins.note_answer(self.now.mono, serial);
+        let Some(login) = self.logins.all.get_mut(&serial) else {
             return;
         };
         login.asking = false;
@@ -132,7 +173,7 @@ impl Node {
     }
 
     pub(crate) fn recall_later(&mut self, from: &NodeName, serial: Serial, later: Generation) {
-        if let Some(login) = self.logins.0.get(&serial) {
+        if let Some(login) = self.logins.all.get(&serial) {
             self.send(from, login.recall(serial, later, false));
         }
     }
@@ -140,14 +181,16 @@ impl Node {
     /// The record is on a slow link, so its search begins afresh. `force` would lose its last save.
     pub(crate) fn handle_coming(&mut self, serial: Serial) {
         let is_searching = |login: &&mut Login| login.search.as_ref().is_some_and(|it| !it.expired);
-        if let Some(login) = self.logins.0.get_mut(&serial).filter(is_searching) {
+        if let Some(login) = self.logins.all.get_mut(&serial).filter(is_searching) {
             login.deadline = self.now.mono + self.settings.timeouts.recall;
         }
     }
 
     pub(crate) fn pursue_login(&mut self, serial: Serial) {
-        let extended = self.extended_vault_deadline(Lane::Records);
-        let Some(login) = self.logins.0.get_mut(&serial) else {
+        let in_line = self.logins.moved + self.settings.timeouts.handshake;
+        let in_line = self.logins.is_in_line(serial).then_some(in_line);
+        let extended = self.extended_vault_deadline(Lane::Records).max(in_line);
+        let Some(login) = self.logins.all.get_mut(&serial) else {
             return;
         };
         if let Some(later) = extended.filter(|_| self.now.mono >= login.deadline) {
@@ -184,10 +227,17 @@ impl Node {
 
     fn take_login(&mut self, serial: Serial) -> Option<Login> {
         self.timers.cancel(&Timer::Login(serial));
-        self.logins.0.remove(&serial)
+        self.logins.asked.remove(&serial);
+        self.logins.waiting.remove(&serial);
+        self.logins.all.remove(&serial)
     }
 
-    pub(crate) fn fail_login(&mut self, serial: Serial, failure: Failure) {
+    pub(crate) fn handle_refusal(&mut self, serial: Serial, failure: Failure) {
+        self.logins.note_answer(self.now.mono, serial);
+        self.fail_login(serial, failure);
+    }
+
+    fn fail_login(&mut self, serial: Serial, failure: Failure) {
         if let Some(login) = self.take_login(serial) {
             self.fail(&login.caller, failure);
         }
@@ -195,12 +245,13 @@ impl Node {
 
     /// The vault's parcel has come. If the login has been given up, the record goes back.
     pub(super) fn complete_login(&mut self, serial: Serial, record: Record) {
-        if let Some(login) = self.logins.0.get(&serial)
+        self.logins.note_answer(self.now.mono, serial);
+        if let Some(login) = self.logins.all.get(&serial)
             && let Err(failure) = self.check_login_world(login.caller.conn, &login.world)
         {
             self.fail_login(serial, failure);
         }
-        let hosted = self.logins.0.get(&serial).and_then(|login| self.hosted.get(&login.world));
+        let hosted = self.logins.all.get(&serial).and_then(|login| self.hosted.get(&login.world));
         let Some((world, is_place)) = hosted.map(|h| (h.name.clone(), h.terms.is_place())) else {
             return self.return_to_vault(record);
         };
@@ -228,27 +279,29 @@ impl Node {
     }
 
     pub(crate) fn repeat_logins(&mut self) {
-        for serial in keys_where(&self.logins.0, |_| true) {
-            self.ask_for_record(serial);
+        for serial in keys_where(&self.logins.all, |_| true) {
+            if !self.logins.waiting.contains(&serial) {
+                self.ask_for_record(serial);
+            }
         }
     }
 
     /// The vault has gone. A record cannot come home meanwhile, so a search's failure would prove
     /// nothing, and must not lead to `force`.
     pub(crate) fn interrupt_logins(&mut self) {
-        for serial in keys_where(&self.logins.0, |login| login.search.is_some()) {
+        for serial in keys_where(&self.logins.all, |login| login.search.is_some()) {
             self.fail_login(serial, self.vault_unreachable());
         }
     }
 
     pub(crate) fn cancel_logins(&mut self, world: &WorldName) {
-        for serial in keys_where(&self.logins.0, |login| login.world == *world) {
+        for serial in keys_where(&self.logins.all, |login| login.world == *world) {
             self.fail_login(serial, Code::NoSuchWorld.because(format!("{world} has closed")));
         }
     }
 
     pub(crate) fn abandon_logins(&mut self, conn: ConnId) {
-        for serial in keys_where(&self.logins.0, |login| login.caller.conn == conn) {
+        for serial in keys_where(&self.logins.all, |login| login.caller.conn == conn) {
             self.take_login(serial);
         }
     }
@@ -262,7 +315,7 @@ fn unreachable_player(player: &PlayerId, saved_at: UnixMs) -> Failure {
         )
     } else {
         format!(
-            "the record of player {player} is on a node that does not answer; try again later, or \
+            "the record of player {player} is out, and no node answers for it; try again later, or \
              log in with `force` to go back to the copy from `saved_at`"
         )
     };

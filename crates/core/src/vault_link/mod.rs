@@ -129,7 +129,7 @@ impl Node {
                 self.handle_out(login, generation, saved_at)
             }
             Answer::Failed(serial, failure) => {
-                self.fail_login(serial, failure.clone());
+                self.handle_refusal(serial, failure.clone());
                 self.fail_question(serial, failure);
             }
             Answer::Reply(serial, reply) => self.handle_reply(serial, &reply),

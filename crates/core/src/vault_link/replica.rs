@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use bytes::Bytes;
 
+use crate::gate::Effect;
 use crate::model::NodeName;
 use crate::model::limits::REPLICA_BUFFER_BYTES;
 use crate::replica::{self, Health, TICK, View};
@@ -100,20 +101,26 @@ impl Node {
                 self.vault.replica.health = health;
                 self.review_vault();
             }
-            replica::Output::MayStop => self.outputs.push_back(Output::MayStop),
+            replica::Output::MayStop => self.finish_stopping(),
             replica::Output::Log(level, text) => {
                 self.outputs.push_back(Output::Log { level, text })
             }
         }
     }
 
-    /// Only a node that leads the vault has anything to do before it stops.
+    /// A node that leads the vault hands over before it stops.
     pub(crate) fn prepare_to_stop(&mut self) {
         let has_others = self.vault.replica.health.as_ref().is_some_and(|it| it.voters.len() > 1);
         match self.vault.serving.is_some() && has_others {
             true => self.tell_replica(replica::Input::Stop),
-            false => self.outputs.push_back(Output::MayStop),
+            false => self.finish_stopping(),
         }
+    }
+
+    /// Parcels that have arrived leave the disk first, or a restored vault would get them again.
+    fn finish_stopping(&mut self) {
+        self.gate.await_all();
+        self.gate.hold(Effect::MayStop);
     }
 
     /// The reachable nodes that have a copy of the pinned store.

@@ -128,6 +128,8 @@ limits! {
     ENDED_LOGS = 100;
     /// What `instance-log` gives of a log: at six bytes an escape, it still fits a frame.
     LOG_READ_BYTES = 256 * KIB;
+    /// The folders in which a node looks for its backups, to hide them from instances.
+    BACKUP_FOLDERS = 100;
     /// Logs that a node reads at once.
     LOG_READS = 16;
     /// The `meta` of a node's worlds together, so that its snapshot fits a peer's buffer.
@@ -136,6 +138,10 @@ limits! {
     SEATS = 250_000;
     /// Replies that a node keeps for `op`.
     OP_BYTES = 256 * MIB;
+    /// Those replies, before the oldest give up the states of their players.
+    OP_STATE_BYTES = 32 * MIB;
+    /// A node's logins that the vault has been asked for, and has yet to answer.
+    LOGINS_AT_ONCE = 512;
     /// Whispers from one node that wait for players who are between worlds.
     WHISPER_BYTES = 16 * MIB;
     /// Players with a mute or a ban.
