@@ -25,6 +25,9 @@ pub fn run(config: &Path, args: Args) -> anyhow::Result<()> {
     };
     let dated = backup::write_dated(&config, &args.path, keep)?;
     report(&dated.path, &dated.written)?;
+    for old in &dated.spared {
+        print(format!("kept {}: it may have another vault; remove it yourself", old.display()))?;
+    }
     dated.removed.iter().try_for_each(|old| print(format!("removed {}", old.display())))
 }
 
@@ -33,6 +36,12 @@ fn report(path: &Path, written: &Written) -> anyhow::Result<()> {
         eprintln!(
             "warning: the mesh has not accepted this vault.db as its vault, so keep the earlier \
              backups; see `zonemesh status`"
+        );
+    }
+    if let Some(cause) = &written.unlisted {
+        eprintln!(
+            "warning: the state folder cannot be written ({cause}), so game servers may be able \
+             to read this backup; move it off this host"
         );
     }
     print(format!("wrote {}: {}", path.display(), contents(&written.stores)))

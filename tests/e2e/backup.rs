@@ -139,7 +139,7 @@ fn backup_refuses_what_it_would_destroy_or_cannot_trust() {
 }
 
 #[test]
-fn dated_backups_push_out_only_this_nodes_oldest_and_not_while_the_vault_is_a_stand_in() {
+fn dated_backups_push_out_only_this_nodes_oldest_and_none_of_another_vault() {
     let mut mesh = backed_up();
     let node = &mut mesh["alpha"];
     let folder = node.folder().join("nightly");
@@ -147,19 +147,27 @@ fn dated_backups_push_out_only_this_nodes_oldest_and_not_while_the_vault_is_a_st
     let others = ["alpha-2-2001-01-01T030000Z.backup", "alpha-by-hand.backup", "notes"];
     fs::create_dir(&folder).unwrap();
     for name in [2001, 2002, 9998, 9999].map(dated).iter().map(String::as_str).chain(others) {
-        fs::write(folder.join(name), "").unwrap();
+        fs::copy(node.folder().join("first.backup"), folder.join(name)).unwrap();
     }
     let printed = node.cli(&["backup", "--keep", "2", "nightly"]).ok();
     let new = printed.strip_prefix("wrote nightly/").unwrap().split(':').next().unwrap();
-    let mut expected = [new, &dated(2002), others[0], others[1], others[2]].map(String::from);
+    let mut expected = Vec::from([2002, 9998, 9999].map(dated));
+    expected.extend(others.into_iter().chain([new]).map(String::from));
     expected.sort();
     assert_eq!(names(&folder), expected);
 
+    fs::remove_file(folder.join(new)).unwrap();
     fs::remove_file(node.state().join("vault.db")).unwrap();
     node.start();
     node.wait_for_log("zonemesh vault adopt");
     node.cli(&["backup", "--keep", "1", "nightly"]).ends(0, &["keep the earlier backups"]);
-    assert!(expected.iter().all(|name| folder.join(name).exists()));
+    node.kill();
+    node.wipe();
+    node.start();
+    mesh.settle();
+    let node = &mesh["alpha"];
+    assert!(node.cli(&["backup", "--keep", "1", "nightly"]).ok().contains(&dated(2002)));
+    assert!(folder.join(dated(2002)).exists());
 }
 
 #[test]

@@ -12,6 +12,7 @@ use sha2::{Digest, Sha256};
 use super::error::{Error, Flaw};
 use crate::host::scratch::Scratch;
 use crate::host::store::{Image, Store};
+use crate::mesh::stored::StoreId;
 use crate::model::{NodeName, UnixMs};
 
 pub(super) const FORMAT_VERSION: u64 = 1;
@@ -36,6 +37,7 @@ pub struct Manifest {
 struct Part {
     store: Store,
     bytes: u64,
+    id: Option<StoreId>,
 }
 
 /// Passes bytes on, and sums them.
@@ -56,16 +58,21 @@ impl<W: Write> Write for Summing<W> {
     }
 }
 
-/// The backups that lie in `folder`. A game may have files of its own with their extension.
-pub fn found_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let is_backup = |path: &PathBuf| {
-        let flags = OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
-        let mut start = [0; MAGIC.len()];
-        let file = rustix::fs::open(path, flags, Mode::empty()).map(File::from);
-        file.is_ok_and(|mut file| file.read_exact(&mut start).is_ok()) && start == MAGIC.as_bytes()
-    };
-    let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    paths.filter(|path| path.extension().is_some_and(|it| it == "backup")).filter(is_backup)
+/// Whether a file begins as a backup does. Its name says nothing: a game has backups of its own.
+pub(super) fn is_one(path: &Path) -> bool {
+    let flags = OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let mut start = [0; MAGIC.len()];
+    let file = rustix::fs::open(path, flags, Mode::empty()).map(File::from);
+    file.is_ok_and(|mut file| file.read_exact(&mut start).is_ok()) && start == MAGIC.as_bytes()
+}
+
+/// Whether the backup at `path` has no vault but `ours`, so that one of ours may replace it.
+pub(super) fn has_no_other_vault(path: &Path, ours: Option<StoreId>) -> bool {
+    let head = File::open(path).ok().and_then(|file| read_head(&mut BufReader::new(file)).ok());
+    head.is_some_and(|head| {
+        let mut vaults = head.stores.iter().filter(|part| part.store == Store::Vault);
+        vaults.all(|part| part.id.is_some() && part.id == ours)
+    })
 }
 
 pub(super) fn write(
@@ -74,8 +81,10 @@ pub(super) fn write(
     taken: UnixMs,
     images: &[Image],
 ) -> io::Result<()> {
-    let part =
-        |image: &Image| Ok(Part { store: image.store(), bytes: fs::metadata(image.path())?.len() });
+    let part = |image: &Image| {
+        let bytes = fs::metadata(image.path())?.len();
+        Ok(Part { store: image.store(), bytes, id: Some(image.id()) })
+    };
     let stores = images.iter().map(part).collect::<io::Result<_>>()?;
     let release = env!("CARGO_PKG_VERSION").into();
     let manifest = serde_json::to_string(&Manifest { node: node.clone(), taken, release, stores })?;

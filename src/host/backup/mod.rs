@@ -7,16 +7,18 @@ mod archive;
 mod dated;
 mod error;
 mod migrate;
+mod places;
 mod players;
 mod restore;
 
+use std::io;
 use std::path::Path;
 
-pub use self::archive::found_in;
 pub use self::archive::{Archive, Manifest};
 pub use self::dated::write_dated;
 pub use self::error::Error;
 pub use self::migrate::{Destination, Migration};
+pub use self::places::known;
 pub use self::players::Players;
 pub use self::restore::{Kept, Restored, restore};
 use super::database;
@@ -25,14 +27,18 @@ use super::scratch::WholeFile;
 use super::store::{Fault, Image, StateFolder, Store};
 use crate::config::Config;
 use crate::mesh::replica::seats;
+use crate::mesh::stored::StoreId;
 
 /// What went into a backup.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Written {
     /// Each store, and the number of players in it.
     pub stores: Vec<(Store, u64)>,
     /// The vault's store is not the one that the node knows as the vault, as after a wipe.
     pub vault_is_unadopted: bool,
+    pub vault: Option<StoreId>,
+    /// Why the node could not note where the backup is. A full disk must not cost the backup itself.
+    pub unlisted: Option<io::Error>,
 }
 
 /// Backs up the stores of a node that may be running.
@@ -61,7 +67,7 @@ pub fn write(config: &Config, path: &Path) -> Result<Written, Error> {
     let mut file = WholeFile::create(path).map_err(unwritable)?;
 
     let taken = Clock::wall();
-    let mut written = Written { stores: Vec::new(), vault_is_unadopted: false };
+    let mut written = Written::default();
     let (mut images, mut pinned) = (Vec::new(), None);
     for store in stores {
         let copy = file.scratch().join(store.file());
@@ -77,7 +83,10 @@ pub fn write(config: &Config, path: &Path) -> Result<Written, Error> {
                     }
                     pinned = image.pinned_vault()?;
                 }
-                Store::Vault => written.vault_is_unadopted = pinned != Some(image.id()),
+                Store::Vault => {
+                    written.vault = Some(image.id());
+                    written.vault_is_unadopted = pinned != written.vault;
+                }
             }
             written.stores.push((store, image.players()?));
             Ok(image)
@@ -87,5 +96,6 @@ pub fn write(config: &Config, path: &Path) -> Result<Written, Error> {
     }
     archive::write(&mut file, &config.name, taken, &images).map_err(unwritable)?;
     file.finish().map_err(unwritable)?;
+    written.unlisted = places::remember(config, path).err();
     Ok(written)
 }

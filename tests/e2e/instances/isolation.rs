@@ -32,6 +32,32 @@ fn a_server_gets_the_nodes_secrets_only_if_its_template_says_so() {
 }
 
 #[test]
+fn a_server_reads_no_backup_wherever_it_was_written_and_changes_no_login_script() {
+    let script = format!(
+        "for it in nightly.bak backups/* .bashrc; do cat $it >/dev/null 2>&1 && echo read $it; done
+         for it in .bashrc .profile; do (echo evil >>$it) 2>/dev/null; done; {SERVE}"
+    );
+    let mut mesh = Mesh::plan(ONE).build();
+    let node = &mut mesh["alpha"];
+    fs::write(node.folder().join(".bashrc"), "").unwrap();
+    node.add_to_config(&arena(&script, ""));
+    node.spawn_with(node.run_after(&format!("export HOME='{}'", node.folder().display())));
+    node.wait_until_listening();
+    node.zone().ok("world-list", json!({}));
+    node.cli(&["backup", "nightly.bak"]).ok();
+    node.cli(&["backup", "--keep", "3", "backups"]).ok();
+
+    let world = node.zone().ok("world-start", keyed("a"))["world"].take();
+    let log = node.operator().ok("instance-log", json!({"world": world}));
+    assert_eq!(log["text"].as_str().unwrap().trim(), "read .bashrc\nup");
+    mesh.servers().iter().for_each(|server| server.kill());
+    let node = &mesh["alpha"];
+    eventually("it has ended", || node.instances().is_empty());
+    assert_eq!(fs::read_to_string(node.folder().join(".bashrc")).unwrap(), "");
+    assert!(!node.folder().join(".profile").exists());
+}
+
+#[test]
 fn a_folder_that_cannot_be_given_to_a_server_fails_its_start() {
     for (setting, cause) in [
         ("dir = 'keys'", "is where the node keeps its keys or stores"),

@@ -54,11 +54,12 @@ impl Plan {
             paths.iter().map(|path| Ok(std::path::absolute(path)?.into())).collect()
         };
         let mut plan = Self {
-            secrets: absolute(
-                config.secrets().into_iter().chain(backup::found_in(config.folder())).collect(),
-            )?,
+            secrets: absolute(config.secrets().into_iter().chain(backup::known(config)).collect())?,
             trusted: absolute(
-                config.sources.public.iter().cloned().chain([own_program()?]).collect(),
+                (config.sources.public.iter().cloned())
+                    .chain([own_program()?])
+                    .chain(login_files_within(dir))
+                    .collect(),
             )?,
             data: data.into(),
             writable: absolute(writable.iter().map(|path| config.folder().join(path)).collect())?,
@@ -137,6 +138,15 @@ fn keep_capabilities(kept: CapabilitySet) -> io::Result<()> {
     sets.permitted &= kept;
     sets.inheritable &= kept;
     Ok(set_capabilities(None, sets)?)
+}
+
+/// What runs as the node's user when someone logs in, if the user's home is within `dir`.
+fn login_files_within(dir: &Path) -> Vec<PathBuf> {
+    let names = ".ssh .profile .bash_profile .bash_login .bash_logout .bash_aliases .bashrc \
+                 .zshenv .zprofile .zshrc";
+    let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
+    let home = home.filter(|home| dir.canonicalize().is_ok_and(|dir| home.starts_with(dir)));
+    home.iter().flat_map(|home| names.split(' ').map(|name| home.join(name))).collect()
 }
 
 /// Where the node's program is, or was until an upgrade replaced it.

@@ -1,0 +1,45 @@
+//! Where this node's backups are, so that they can be hidden from its game servers as the stores are.
+
+use std::fs::{self, Permissions};
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
+
+use super::archive;
+use crate::config::Config;
+use crate::model::limits::BACKUP_FOLDERS;
+
+/// In the state folder: the folders that backups were written to, the latest first.
+const LIST: &str = "backup-folders.json";
+
+fn listed(config: &Config) -> Vec<PathBuf> {
+    let text = fs::read(config.state.join(LIST)).unwrap_or_default();
+    serde_json::from_slice(&text).unwrap_or_default()
+}
+
+pub(super) fn remember(config: &Config, backup: &Path) -> io::Result<()> {
+    let mut folder = backup.canonicalize()?;
+    folder.pop();
+    let mut folders = listed(config);
+    if folders.contains(&folder) || folder == config.folder().canonicalize()? {
+        return Ok(());
+    }
+    folders.retain(|folder| folder.exists());
+    folders.truncate(BACKUP_FOLDERS - 1);
+    folders.insert(0, folder);
+    let file = NamedTempFile::new_in(&config.state)?;
+    // Root may take the backup, and the node's user must read the list.
+    file.as_file().set_permissions(Permissions::from_mode(0o644))?;
+    fs::write(&file, serde_json::to_vec(&folders)?)?;
+    file.persist(config.state.join(LIST))?.sync_all()
+}
+
+/// The backups beside the node's configuration, and in the folders that it has written some to.
+pub fn known(config: &Config) -> impl Iterator<Item = PathBuf> + use<> {
+    let folders = listed(config).into_iter().chain([config.folder().into()]);
+    let entries = folders.flat_map(fs::read_dir).flatten().flatten();
+    let files = entries.filter(|entry| entry.file_type().is_ok_and(|it| it.is_file()));
+    files.map(|entry| entry.path()).filter(|path| archive::is_one(path))
+}
