@@ -47,7 +47,9 @@ pub fn run(config: &Path, args: Args) -> anyhow::Result<()> {
         print(format!("{node} takes no new players until `zonemesh drain --cancel`"))?;
         follow(&connection).await?;
         print(format!("{node} is drained, and can be stopped"))?;
-        if status.vault_host.as_ref() == Some(node) {
+        let Status { vault_host, vault_copies, .. } = look(&connection).await?;
+        let is_replicated = vault_copies.is_some_and(|copies| copies.voters.len() > 1);
+        if vault_host.as_ref() == Some(node) && !is_replicated {
             print(
                 "it is the vault: logins on every node wait until it is back, or a standby serves",
             )?;

@@ -201,7 +201,7 @@ fn a_lone_node_grows_to_three_and_a_drained_one_leaves() {
     mesh.start_all();
     wait_for_voters(&mesh["alpha"], THREE);
 
-    mesh["alpha"].cli(&["drain"]).ok();
+    assert!(!mesh["alpha"].cli(&["drain"]).ok().contains("logins on every node wait"));
     eventually("another node leads", || leader(&mesh["beta"]) != "alpha");
     mesh["alpha"].terminate();
     assert_eq!(get(&mesh["gamma"], "39"), "x".repeat(100_039));

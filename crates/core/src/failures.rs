@@ -49,7 +49,10 @@ fn remedy(failure: &Failure, limit: Option<Limit>) -> Option<&'static str> {
             "look for a zone that is stuck or overloaded"
         }
         Code::WorldUnreachable => "see that the world's zone runs",
-        Code::NodeUnreachable | Code::PlayerUnreachable => "see that every node is up and linked",
+        Code::NodeUnreachable => "see that every node is up and linked",
+        Code::PlayerUnreachable => {
+            "see that every node is up and linked; if one has lost its disk, run `zonemesh vault settle`"
+        }
         Code::VaultUnreachable => "see that the vault is up, and that its disk keeps up",
         Code::NoVault | Code::NoCatalogue => "set that up in peers.toml",
         Code::BadCredentials => "give the zone a token that is in force",

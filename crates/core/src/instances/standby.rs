@@ -181,7 +181,7 @@ impl Node {
 /// The failure of a start, with what the server last wrote.
 pub(super) fn start_failed(what: String, output: &str) -> Failure {
     Code::StartFailed.because(match output.trim() {
-        "" => format!("{what}; it wrote no output"),
+        "" => format!("{what}; it wrote no output, or writes it to a pipe and holds it back"),
         output => format!("{what}; its last output:\n{output}"),
     })
 }
