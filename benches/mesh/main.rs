@@ -9,6 +9,7 @@ mod contender;
 mod floor;
 mod growth;
 mod handoffs;
+mod losses;
 mod maps;
 mod matches;
 mod moves;
@@ -49,6 +50,8 @@ enum Workload {
     Matches,
     Moves,
     Starts,
+    Losses,
+    Storms,
     Growth,
     Resting,
     Maps,
@@ -131,6 +134,15 @@ fn run_services(options: &Options, folder: &Path, table: &mut Table) -> Result<(
     }
     if options.wants(Workload::Starts) {
         starts::measure(folder, options.size(30, 2), column)?;
+    }
+    if options.wants(Workload::Losses) {
+        let resume = if options.bench { "20s" } else { "1s" };
+        [false, true].into_iter().try_for_each(|it| losses::lost_host(it, resume, column))?;
+        losses::restarts(column)?;
+    }
+    if options.wants(Workload::Storms) {
+        losses::storm(options.size(20_000, 200), 10 << 10, column)?;
+        losses::storm(options.size(4000, 20), 100 << 10, column)?;
     }
     if options.wants(Workload::Moves) {
         moves::measure(folder, options.size(5000, 50), time, column)?;

@@ -1,4 +1,4 @@
-//! `zonemesh backup`: this node's stores in one file, whether the node runs or not.
+//! `zonemesh backup`: the whole game in one file, whether the node runs or not.
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use super::output::{counted, print};
 use crate::config::Config;
 use crate::host::backup::{self, Written};
-use crate::host::store::Store;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,7 +22,11 @@ pub fn run(config: &Path, args: Args) -> anyhow::Result<()> {
     let Some(keep) = args.keep else {
         return report(&args.path, &backup::write(&config, &args.path)?);
     };
-    let dated = backup::write_dated(&config, &args.path, keep)?;
+    let dated = match backup::write_dated(&config, &args.path, keep) {
+        // The package's timer runs on every host.
+        Err(error @ backup::Error::NoCopy) => return print(error),
+        dated => dated?,
+    };
     report(&dated.path, &dated.written)?;
     for old in &dated.spared {
         print(format!("kept {}: it may have another vault; remove it yourself", old.display()))?;
@@ -32,7 +35,7 @@ pub fn run(config: &Path, args: Args) -> anyhow::Result<()> {
 }
 
 fn report(path: &Path, written: &Written) -> anyhow::Result<()> {
-    if written.vault_is_unadopted {
+    if written.is_unadopted {
         eprintln!(
             "warning: the mesh has not accepted this vault.db as its vault, so keep the earlier \
              backups; see `zonemesh status`"
@@ -44,13 +47,5 @@ fn report(path: &Path, written: &Written) -> anyhow::Result<()> {
              to read this backup; move it off this host"
         );
     }
-    print(format!("wrote {}: {}", path.display(), contents(&written.stores)))
-}
-
-/// Such as "node.db with 1 player, vault.db with 20 players".
-pub fn contents(stores: &[(Store, u64)]) -> String {
-    let one = |&(store, players): &(Store, u64)| {
-        format!("{} with {}", store.file(), counted(players, "player"))
-    };
-    Vec::from_iter(stores.iter().map(one)).join(", ")
+    print(format!("wrote {}: {}", path.display(), counted(written.players, "player")))
 }

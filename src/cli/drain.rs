@@ -45,16 +45,13 @@ pub fn run(config: &Path, args: Args) -> anyhow::Result<()> {
             return print(format!("{node} takes players"));
         }
         print(format!("{node} takes no new players until `zonemesh drain --cancel`"))?;
-        follow(&connection).await?;
-        print(format!("{node} is drained, and can be stopped"))?;
-        let Status { vault_host, vault_copies, .. } = look(&connection).await?;
-        let is_replicated = vault_copies.is_some_and(|copies| copies.voters.len() > 1);
-        if vault_host.as_ref() == Some(node) && !is_replicated {
-            print(
-                "it is the vault: logins on every node wait until it is back, or a standby serves",
-            )?;
-        }
-        Ok(())
+        print(match follow(&connection).await? {
+            false => format!("{node} is drained, and can be stopped"),
+            true => format!(
+                "{node} is drained, but the vault cannot do without it: logins on every node wait \
+                 while it is stopped, unless a standby serves. Do not retire it like this"
+            ),
+        })
     })
 }
 
@@ -62,14 +59,16 @@ async fn look(connection: &Connection) -> anyhow::Result<Status> {
     Ok(exchange(connection, "mesh-status", json!({})).await?.into_result()?.parse()?)
 }
 
-async fn follow(connection: &Connection) -> anyhow::Result<()> {
-    let mut shown = None;
+/// Returns whether the vault still needs the node.
+async fn follow(connection: &Connection) -> anyhow::Result<bool> {
+    let (mut shown, mut need) = (None, Need::None);
     loop {
         let status = look(connection).await.context("the node went away before it was drained")?;
         let is_draining = status.nodes.iter().any(|n| n.route == Route::Local && n.draining);
         ensure!(is_draining, "the draining was cancelled");
-        let Some(line) = what_is_left(&status) else {
-            return Ok(());
+        need = Need::of(&status).unwrap_or(need);
+        let Some(line) = what_is_left(&status, need) else {
+            return Ok(need != Need::None);
         };
         if shown.as_ref() != Some(&line) {
             let in_place = shown.is_some() && io::stdout().is_terminal();
@@ -80,15 +79,50 @@ async fn follow(connection: &Connection) -> anyhow::Result<()> {
     }
 }
 
-fn what_is_left(status: &Status) -> Option<String> {
+/// Whether the vault would stop with this node.
+#[derive(Clone, Copy, PartialEq)]
+enum Need {
+    None,
+    /// Until the others have caught up, or one of two has taken over.
+    Passing,
+    Lasting,
+}
+
+impl Need {
+    /// Unknown while every node is up, and none serves.
+    fn of(status: &Status) -> Option<Self> {
+        let others = || status.nodes.iter().filter(|node| node.route != Route::Local);
+        let is_all_up = others().all(|node| node.route != Route::Down);
+        let Some(copies) = &status.vault_copies else {
+            return match &status.vault_host {
+                Some(host) => Some(if *host == status.node { Self::Lasting } else { Self::None }),
+                None if status.vault.is_none() => Some(Self::None),
+                None => (!is_all_up).then_some(Self::Lasting),
+            };
+        };
+        let can_be_spared = copies.to_spare > 0 && copies.voters.len() > 1;
+        Some(match copies.voters.contains(&status.node) && !can_be_spared {
+            false => Self::None,
+            true if copies.seats > 1 && is_all_up && others().any(|it| !it.draining) => {
+                Self::Passing
+            }
+            true => Self::Lasting,
+        })
+    }
+}
+
+fn what_is_left(status: &Status, need: Need) -> Option<String> {
     let (players, seats) = (status.players, status.seats);
     let mut line = format!("left: {players} in worlds, {seats} arriving");
     if status.instances > 0 {
         line += &format!(", {} instances", status.instances);
     }
-    for outbox in &status.outboxes {
-        let target = outbox.node.as_ref().map_or("the vault", |node| node.as_str());
-        line += &format!(", {} in the outbox for {target}", outbox.records);
+    if status.journal > 0 {
+        line += &format!(", {} changes for the vault", status.journal);
     }
-    (players + seats + status.instances + status.outboxes.len() > 0).then_some(line)
+    let must_hand_over = need == Need::Passing;
+    if must_hand_over {
+        line += ", the vault";
+    }
+    (players + seats + status.instances + status.journal > 0 || must_hand_over).then_some(line)
 }

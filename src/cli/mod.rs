@@ -79,7 +79,7 @@ enum Command {
     Reload,
     /// Check the configuration, the key and the tokens
     Check,
-    /// Show the nodes, links and worlds; fail if a peer or the vault is down
+    /// Show the nodes, links and worlds; fail if a peer is down, or the vault lacks anything
     Status(status::Args),
     /// Print a link that signs you in to the console
     Console,
@@ -97,11 +97,11 @@ enum Command {
     Call(call::Args),
     /// Print the events of channels as JSON lines
     Watch(watch::Args),
-    /// Write this node's stores to one file, while it runs or not
+    /// Write the whole game to one file, whether this node runs or not
     Backup(backup::Args),
-    /// Replace a stopped node's stores with those in a backup
+    /// Bring the vault back from a backup, on a node that is stopped
     Restore(restore::Args),
-    /// Accept another store as the vault, or free the players whom no node holds
+    /// Accept another store as the vault, or move the vault to a database or back
     #[command(subcommand)]
     Vault(vault::Command),
     /// Export or import players, as JSON lines

@@ -31,7 +31,7 @@ pub enum Command {
     },
     /// Take a node off the list
     Remove { name: NodeName },
-    /// Give up a node that is gone for good: its players go back to their copies
+    /// Give up a node that is gone for good: its players come to rest as the vault has them
     Forget {
         name: NodeName,
         #[command(flatten)]
@@ -113,7 +113,7 @@ fn add(
 pub fn remove(path: &Path, name: &NodeName) -> anyhow::Result<()> {
     let mut editor = Editor::open(path)?;
     let file = editor.draft.file();
-    let is_vault = file.vault.as_ref() == Some(name);
+    let is_vault = file.vault.as_ref() == Some(name) && file.has_database();
     let is_this = file.this_node(path).is_some_and(|this| this.name == *name);
     let shown = path.display();
     let removed = editor.draft.remove(name);

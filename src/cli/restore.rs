@@ -1,62 +1,48 @@
-//! `zonemesh restore`: a stopped node's stores from a backup, and what the operator does next.
+//! `zonemesh restore`: the vault of a stopped node from a backup, and what happens next.
 
 use std::path::{Path, PathBuf};
 
-use super::backup::contents;
-use super::output::print;
+use super::output::{counted, print};
 use crate::config::Config;
-use crate::host::backup::{self, Archive};
+use crate::host::backup::{self, Archive, Scope};
 use crate::host::stamp;
-use crate::host::store::Store;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A backup of this node
+    /// A backup, from any node of this mesh
     file: PathBuf,
-    /// Restore one store, and leave the other as it is; the vault may come from another node's backup
-    #[arg(long, value_name = "STORE")]
-    only: Option<Only>,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Only {
-    Node,
-    Vault,
+    /// Take the whole mesh back to the backup, even if other nodes have newer data
+    #[arg(long, conflicts_with = "only")]
+    go_back: bool,
+    /// Leave node.db as it is, and so this node's running game servers
+    #[arg(long, value_name = "STORE", value_parser = ["vault"])]
+    only: Option<String>,
 }
 
 pub fn run(path: &Path, args: Args) -> anyhow::Result<()> {
     let config = Config::load(path)?;
-    let only = args.only.map(|only| match only {
-        Only::Node => Store::Node,
-        Only::Vault => Store::Vault,
-    });
+    let scope = match (args.go_back, args.only) {
+        (true, _) => Scope::Mesh,
+        (false, None) => Scope::Host,
+        (false, Some(_)) => Scope::Vault,
+    };
     let mut archive = Archive::open(&args.file)?;
-    let restored = backup::restore(&config, &mut archive, only)?;
-
-    let has_vault = restored.stores.iter().any(|(store, _)| *store == Store::Vault);
-    if only.is_none() && !has_vault {
-        if archive.has(Store::Vault) {
-            eprintln!(
-                "warning: the backup's vault.db was left out: this node is not the vault now"
-            );
-        } else if config.hosts_vault() {
-            eprintln!("warning: this node is the vault, but the backup has no vault.db");
-        }
-    }
+    let restored = backup::restore(&config, &mut archive, scope)?;
     print(format!(
         "restored into {}, from the backup of {} taken at {}: {}",
         config.state.display(),
         archive.manifest.node,
         stamp::readable(archive.manifest.taken),
-        contents(&restored.stores)
+        counted(restored.players, "player")
     ))?;
     restored.kept.iter().try_for_each(print)?;
-    print(match (has_vault, &config.vault) {
-        (true, _) => "Start the node, then run `zonemesh vault adopt`. Logins fail until then.",
-        (false, Some(_)) => {
-            "Start the node, then run `zonemesh vault settle`, so that the players who were on it \
-             can log in without `force`."
+    print(match scope {
+        _ if config.peers.is_empty() => "Start the node.",
+        Scope::Mesh => "Start the node. Every player is evicted, and the whole mesh goes back.",
+        _ if config.database.is_some() => "Start the node. It serves once every listed node is up.",
+        _ => {
+            "Start the node. If another node still has the vault, that newer copy is used, and this \
+             one is set aside; to go back all the same, restore with `--go-back`."
         }
-        (false, None) => "Start the node.",
     })
 }

@@ -103,19 +103,12 @@ fn as_text(status: &Status, worlds: &[World], schedules: Option<String>) -> Stri
             Some(standby) => format!("The vault is {vault}, and its standby {standby} serves."),
             None => format!("The vault is {vault}."),
         },
-        (Some(vault), Some(why)) => format!("The vault, {vault}, serves no logins: {}", plain(why)),
+        (Some(_), Some(why)) => format!("The vault serves no logins: {}", plain(why)),
     };
     let mut parts = vec![
         format!("This node is {}. {vault}", status.node),
         table(["NODE", "ROUTE", "RTT", "VERSION", "NOTES"], status.nodes.iter().map(node_row)),
     ];
-    if !status.outboxes.is_empty() {
-        let rows = status.outboxes.iter().map(|outbox| {
-            let target = outbox.node.as_ref().map_or("the vault", NodeName::as_str);
-            [target.into(), outbox.records.to_string()]
-        });
-        parts.push(table(["OUTBOX FOR", "RECORDS"], rows));
-    }
     parts.push(match worlds {
         [] => "No world is registered.".into(),
         _ => table(["WORLD", "NODE", "PLAYERS", "ADDRESS"], worlds.iter().map(world_row)),

@@ -9,6 +9,7 @@ impl Config {
         let folder = file.keys_folder(&self.path);
         let route = file.route_warning(&self.name);
         let mut warnings = Vec::from_iter(route.map(|p| p.at(&self.path)));
+        warnings.extend(file.check_vault().err().map(|problem| problem.at(&self.path)));
         warnings.extend(self.template_warnings().into_iter().map(|problem| problem.at(&self.path)));
         warnings.extend(file.queue_warnings().map(|problem| problem.at(&self.path)));
         let replace = "delete the file and run `zonemesh init` for a random one";

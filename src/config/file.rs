@@ -142,8 +142,12 @@ impl PeersFile {
         Ok(file)
     }
 
-    /// A file that is still being put together may name a vault that it does not list yet; one
-    /// that a node runs on may not.
+    pub fn has_database(&self) -> bool {
+        self.database.is_some()
+    }
+
+    /// A file may name a vault that it does not list yet, or whose node has handed it on and gone.
+    /// A node with a database may not run on such a file.
     pub fn check_vault(&self) -> Result<(), Problem> {
         let vault = self.vault.iter().map(|name| ("vault", name, self.vault_line));
         let standby = self.database.iter().flat_map(|database| {

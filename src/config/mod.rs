@@ -79,6 +79,8 @@ pub struct Config {
     pub voters: BTreeSet<NodeName>,
     /// Where the vault is kept, if that is a database and this node is the vault or a standby.
     pub database: Option<Database>,
+    /// On this node or on others.
+    pub vault_is_database: bool,
     pub catalogue: Option<Arc<Catalogue>>,
     /// Every listed node but this one.
     pub peers: BTreeMap<NodeName, Peer>,
@@ -87,7 +89,9 @@ pub struct Config {
 impl Config {
     pub fn load(path: &Path) -> Result<Self, ConfigError> {
         let file = PeersFile::read(path)?;
-        file.check_vault().map_err(|problem| problem.at(path))?;
+        if file.has_database() {
+            file.check_vault().map_err(|problem| problem.at(path))?;
+        }
         let folder = file.keys_folder(path);
         let key = keys::read_private(&folder.join(keys::NODE_FILE))?;
         let Some(this) = file.owner_of(key.public_key()) else {
@@ -122,6 +126,7 @@ impl Config {
             vault: file.vault.clone(),
             voters: file.peers.iter().filter(|it| it.votes).map(|it| it.name.clone()).collect(),
             database: database.map(|settings| settings.load(path)).transpose()?,
+            vault_is_database: file.has_database(),
             catalogue: catalogue.transpose()?.map(Arc::new),
             peers: others.map(|p| (p.name.clone(), p.clone())).collect(),
             key,

@@ -55,9 +55,7 @@ impl Keeper {
     }
 
     fn serve(&self, mut term: Term) -> Result<(), Fault> {
-        // The tag has only to differ from that of every other term.
-        let (number, tag) = (term.number, term.number as u32);
-        let mut vault = term.transaction(|tables| Vault::open(tables, tag))?.in_term(number);
+        let mut vault = term.transaction(Vault::open)?.in_term(term.number);
         self.tell(Input::Vault(vault.take_report()));
         loop {
             let jobs = match self.jobs.recv_timeout(term.until_renewal()) {

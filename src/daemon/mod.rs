@@ -107,6 +107,7 @@ fn settings(config: &Arc<Config>) -> Settings {
         name: config.name.clone(),
         vault: config.vault.clone(),
         database: config.database.is_some(),
+        vault_is_database: config.vault_is_database,
         voters: config.voters.clone(),
         peers: peers.collect(),
         timeouts: config.timeouts,

@@ -10,7 +10,8 @@ use std::thread;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use crate::support::{BINARY, Mesh, Node, Ran};
+use crate::formats::fixture;
+use crate::support::{BINARY, Mesh, Node, Ran, eventually};
 
 /// A stopped vault with `first.backup`, in which ann has the state 1. She has 2 since.
 fn backed_up() -> Mesh {
@@ -22,11 +23,6 @@ fn backed_up() -> Mesh {
     node.rest(&mut forest, "ann", json!(2));
     assert!(node.terminate().success());
     mesh
-}
-
-fn start_and_adopt(node: &mut Node) {
-    node.start();
-    node.cli(&["vault", "adopt", "--yes"]).ok();
 }
 
 /// Every file and folder below `folder`, with what each file holds.
@@ -64,13 +60,13 @@ fn a_backup_of_a_stopped_node_is_private_and_leaves_the_stores_as_they_were() {
     let node = &mut mesh["alpha"];
     let before = tree(&node.state());
     let printed = node.cli(&["backup", "first.backup"]).ok();
-    assert!(printed.ends_with(", vault.db with 1 player\n"), "{printed}");
+    assert!(printed.ends_with(": 1 player\n"), "{printed}");
     assert!(tree(&node.state()) == before);
     let mode = fs::metadata(node.folder().join("first.backup")).unwrap().permissions().mode();
     assert_eq!(mode & 0o777, 0o600);
 
     node.cli(&["restore", "first.backup"]).ok();
-    start_and_adopt(node);
+    node.start();
     node.world("Forest").expect_login("ann", json!(2), true);
 }
 
@@ -108,11 +104,8 @@ fn a_killed_backup_leaves_the_last_one_whole_and_the_next_tidies_up() {
     let node = &mesh["alpha"];
     let (before, listed) =
         (fs::read(node.folder().join("first.backup")).unwrap(), names(node.folder()));
-    // First within a store's image, and then in the backup itself.
-    for kib in [40, before.len() / 1024 - 1] {
-        killed_at(kib, node, &["backup", "first.backup"]);
-        assert!(fs::read(node.folder().join("first.backup")).unwrap() == before);
-    }
+    killed_at(8, node, &["backup", "first.backup"]);
+    assert!(fs::read(node.folder().join("first.backup")).unwrap() == before);
     node.cli(&["backup", "first.backup"]).ok();
     assert_eq!(names(node.folder()), listed);
 }
@@ -175,14 +168,16 @@ fn a_backup_that_is_cut_off_damaged_or_newer_is_refused_and_nothing_is_changed()
     let mesh = backed_up();
     let node = &mesh["alpha"];
     let sound = fs::read(node.folder().join("first.backup")).unwrap();
-    let last_image = sound.windows(15).rposition(|bytes| bytes == b"SQLite format 3").unwrap();
+    let old = fs::read(fixture("2", "alpha.backup")).unwrap();
+    let last_image = old.windows(15).rposition(|bytes| bytes == b"SQLite format 3").unwrap();
+    let old_with = |at: usize, byte: u8| [&old[..at], &[byte], &old[at + 1..]].concat();
     let with = |at: usize, byte: u8| [&sound[..at], &[byte], &sound[at + 1..]].concat();
     let flipped = |at: usize| with(at, sound[at] ^ 1);
     let resealed = |bytes: Vec<u8>| {
         let body = &bytes[..bytes.len() - 32];
         [body, &Sha256::digest(body)[..]].concat()
     };
-    let cuts = [0, 5, 17, 40, last_image, sound.len() - 32, sound.len() - 1];
+    let cuts = [0, 5, 17, 40, sound.len() / 2, sound.len() - 32, sound.len() - 1];
     let mut cases = Vec::from(cuts.map(|at| (sound[..at].to_vec(), "the backup is cut off")));
     cases.extend([
         (flipped(18), "its head cannot be read"),
@@ -190,9 +185,9 @@ fn a_backup_that_is_cut_off_damaged_or_newer_is_refused_and_nothing_is_changed()
         (flipped(sound.len() / 2), "its checksum is wrong"),
         (flipped(sound.len() - 1), "its checksum is wrong"),
         ([&sound[..], b"\n"].concat(), "the backup is damaged"),
-        (with(16, b'2'), "the backup has format version 2, and this zonemesh reads version 1"),
-        (resealed(with(last_image + 63, 4)), "the store has format version 4"),
-        (resealed(with(last_image + 4096, 0xff)), "the backup is damaged"),
+        (with(16, b'3'), "the backup has format version 3, and this zonemesh reads up to 2"),
+        (resealed(old_with(last_image + 63, 4)), "the store has format version 4"),
+        (resealed(old_with(last_image + 4096, 0xff)), "the backup is damaged"),
         (fs::read(node.state().join("vault.db")).unwrap(), "not a zonemesh backup"),
     ]);
     let before = tree(&node.state());
@@ -206,20 +201,23 @@ fn a_backup_that_is_cut_off_damaged_or_newer_is_refused_and_nothing_is_changed()
 }
 
 #[test]
-fn restore_refuses_a_running_node_and_another_nodes_backup() {
-    let mut mesh = Mesh::start(&["alpha", "beta"]);
-    let file = |node: &str| mesh[node].folder().join("own").into_os_string().into_string().unwrap();
-    let (alphas, betas) = (file("alpha"), file("beta"));
-    mesh.nodes.iter().for_each(|node| drop(node.cli(&["backup", "own"]).ok()));
-    mesh["beta"].cli(&["restore", "own"]).ends(1, &["the node is running", "stop it"]);
-    mesh.nodes.iter_mut().for_each(Node::kill);
+fn any_node_with_the_vault_makes_a_small_backup_that_a_stopped_one_restores() {
+    let mut mesh = Mesh::plan(&["alpha", "beta", "gamma"]).without_vote("gamma").start();
+    let mut forest = mesh["gamma"].world("Forest");
+    mesh["gamma"].play(&mut forest, "ann", json!("x".repeat(1_000_000)));
+    mesh["gamma"].cli(&["backup", "own"]).ends(1, &["no copy of the vault"]);
+    assert!(mesh["gamma"].cli(&["backup", "--keep", "1", "nightly"]).ok().contains("no copy"));
+    eventually("the mirror's backup has the player who is online", || {
+        mesh["beta"].cli(&["backup", "own"]).ok();
+        mesh["beta"].cli(&["players", "export", "--from", "own"]).ok().len() > 1_000_000
+    });
+    let betas = mesh["beta"].folder().join("own");
+    assert!(fs::metadata(&betas).unwrap().len() < 10_000);
 
-    let (alpha, beta) = (&mesh["alpha"], &mesh["beta"]);
-    let before = (tree(&alpha.state()), tree(&beta.state()));
-    beta.cli(&["restore", &alphas]).ends(1, &["backup of node alpha, and this node is beta"]);
-    beta.cli(&["restore", &alphas, "--only", "vault"]).ends(1, &["beta, is not the vault"]);
-    alpha.cli(&["restore", &betas, "--only", "vault"]).ends(1, &["has no vault.db"]);
-    assert!((tree(&alpha.state()), tree(&beta.state())) == before);
+    let restore = ["restore", betas.to_str().unwrap()];
+    mesh["alpha"].cli(&restore).ends(1, &["the node is running", "stop it"]);
+    mesh["alpha"].kill();
+    assert!(mesh["alpha"].cli(&restore).ok().contains("from the backup of beta"));
 }
 
 #[test]
@@ -237,10 +235,7 @@ fn restore_keeps_what_it_replaces_however_damaged() {
     node.cli(&["restore", "first.backup"]).ok();
     assert_eq!(names(&node.state()).len(), 4, "each restore keeps its own");
     node.start();
-    let mut forest = node.world("Forest");
-    forest.err("login", json!({"player": "ann"}), "vault-unreachable");
-    node.cli(&["vault", "adopt", "--yes"]).ok();
-    forest.expect_login("ann", json!(1), true);
+    node.world("Forest").expect_login("ann", json!(1), true);
 }
 
 #[test]
@@ -273,7 +268,7 @@ fn an_interrupted_restore_changes_all_or_nothing() {
             fs::rename(state.join(from), state.join(to)).unwrap();
         }
         node.cli(&["backup", "second.backup"]).ends(1, &["has not finished"]);
-        start_and_adopt(node);
+        node.start();
         node.world("Forest").expect_login("ann", json!(1), true);
         let kept = names(&state).into_iter().find(|name| name.starts_with("replaced-")).unwrap();
         assert!(tree(&state.join(kept)).into_values().eq(old.clone()));
@@ -282,47 +277,20 @@ fn an_interrupted_restore_changes_all_or_nothing() {
 }
 
 #[test]
-fn restoring_only_the_vault_keeps_the_players_of_its_own_node() {
+fn a_restore_evicts_who_is_online_keeps_their_record_readable_and_uses_no_epoch_again() {
     let mut mesh = backed_up();
     let node = &mut mesh["alpha"];
     node.start();
     let mut forest = node.world("Forest");
-    let ann = node.play(&mut forest, "ann", json!(3));
+    (0..100).for_each(|_| node.rest(&mut forest, "ann", json!(3)));
+    let ann = node.play(&mut forest, "ann", json!(4));
     node.kill();
     node.cli(&["restore", "--only", "vault", "first.backup"]).ok();
     node.start();
+    let mut operator = node.operator();
+    eventually("her record is set aside", || operator.status()["quarantined"] == 1);
+    assert_eq!(operator.ok("player-get", ann.held())["state"], 4);
     let mut forest = node.zone_of_run(&forest.run_id);
-    assert_eq!(forest.register("Forest", json!({}))["players"], json!([ann.held()]));
-    node.cli(&["vault", "adopt", "--yes"]).ok();
-    forest.ok("logout", ann.held());
-    forest.expect_login("ann", json!(3), false);
-}
-
-#[test]
-fn a_restored_node_holds_nobody_and_its_records_count_only_where_they_are_the_newest() {
-    let mut mesh = Mesh::plan(&["alpha", "beta"]).timeout("recall", "1s").start();
-    let mut forest = mesh["beta"].world("Forest");
-    let [ann, bob, cat] =
-        ["ann", "bob", "cat"].map(|id| mesh["beta"].play(&mut forest, id, json!(1)));
-    mesh["alpha"].kill();
-    let large = json!("x".repeat(900_000));
-    forest.save(&ann, large.clone());
-    forest.ok("logout", bob.with(json!({"state": large})));
-    forest.save(&cat, large.clone());
-    mesh["beta"].cli(&["backup", "own"]).ok();
-    mesh["beta"].kill();
-
-    mesh["alpha"].start();
-    let mut cave = mesh["alpha"].world("Cave");
-    let cat = cave.ok("login", json!({"player": "cat", "force": true}));
-    assert_eq!(cat["state"], 1);
-    assert!(mesh["beta"].cli(&["restore", "own"]).ok().contains("zonemesh vault settle"));
-    mesh["beta"].start();
-    mesh.settle();
-    let mut forest = mesh["beta"].zone_of_run(&forest.run_id);
     assert_eq!(forest.register("Forest", json!({}))["players"], json!([]));
-    assert!(mesh["beta"].cli(&["vault", "settle", "--yes"]).ok().contains("2 players went back"));
-    forest.expect_login("ann", large.clone(), true);
-    forest.expect_login("bob", large, true);
-    assert_eq!(cave.ok("load", json!({"player": "cat"}))["state"], 1);
+    assert!(forest.expect_login("ann", json!(1), true).epoch > ann.epoch);
 }

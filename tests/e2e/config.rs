@@ -166,9 +166,9 @@ fn a_secret_in_the_wrong_place_is_not_printed() {
 }
 
 #[test]
-fn a_vault_that_is_no_peer_is_refused() {
-    let text = GOOD.replacen("alpha", "alhpa", 1);
-    refused_on(1, &text, "alhpa, is not listed", "one of: alpha, beta");
+fn a_vault_that_is_no_peer_is_warned_of() {
+    let host = host_with(&GOOD.replacen("alpha", "alhpa", 1));
+    host.run(&["check"]).ends(0, &["line 1", "alhpa, is not listed", "one of: alpha, beta"]);
 }
 
 #[test]

@@ -107,29 +107,29 @@ fn players_go_home_if_their_zone_does_not_return_after_a_restart() {
 }
 
 #[test]
-fn while_the_vault_is_away_only_logins_wait() {
-    let mut mesh = Mesh::plan(THREE).without_vote("gamma").timeout("handshake", "2s").start();
+fn while_the_vault_is_away_changes_wait_and_chat_goes_on() {
+    let plan = Mesh::plan(THREE).without_vote("beta").without_vote("gamma");
+    let mut mesh = plan.timeout("handshake", "2s").start();
     let (mut forest, mut cave) = forest_and_cave(&mesh);
-    let ann = forest.login("ann");
+    let (ann, bob) = (forest.login("ann"), cave.login("bob"));
     mesh["alpha"].kill();
-    mesh["beta"].wait_for_route("alpha", "down");
+    assert_eq!(forest.event("vault-away")["saves_wait"], true);
 
-    forest.save(&ann, json!(1));
-    let ann = walk(&ann, &mut forest, &mut cave, "Cave");
+    let handoff = forest.send("handoff", ann.with(json!({"world": "Cave", "state": 1})));
+    let logout = cave.send("logout", bob.with(json!({"state": 2})));
     forest.subscribe("global");
-    cave.ok("speak", says("ann", "still here"));
-    assert_eq!(forest.event("speech")["speech"], "still here");
-    cave.ok("logout", ann.with(json!({"state": 2})));
+    cave.ok("publish", json!({"channel": "global", "data": "still here"}));
+    assert_eq!(forest.event("message")["data"], "still here");
     let lookup = forest.send("player-lookup", json!({"player": "ann"}));
-    forest.err("login", json!({"player": "ann"}), "vault-unreachable");
+    forest.err("login", json!({"player": "cat"}), "vault-unreachable");
     forest.reply_err(lookup, "vault-unreachable");
+    assert_has(&forest.status(), json!({"journal": 1, "on_one_disk": false}));
 
     mesh["alpha"].start();
-    mesh.settle();
-    assert_has(
-        &forest.ok("login", json!({"player": "ann"})),
-        json!({"state": 2, "recovered": false}),
-    );
+    forest.event("vault-back");
+    assert_eq!(cave.claim(&forest.reply_ok(handoff)["ticket"])["state"], 1);
+    cave.reply_ok(logout);
+    forest.expect_login("bob", json!(2), false);
 }
 
 #[test]

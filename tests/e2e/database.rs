@@ -154,27 +154,26 @@ fn a_node_that_goes_silent_in_a_transaction_does_not_keep_the_standby_out() {
 
 #[test]
 #[ignore = "needs MariaDB"]
-fn while_the_database_is_away_only_logins_fail() {
+fn while_the_database_is_away_logins_fail_and_changes_wait() {
     let mut server = MariaDb::start();
     let mesh = mesh_on(&database_url(server.address()));
     let (mut forest, mut cave) = (mesh["alpha"].world("Forest"), mesh["gamma"].world("Cave"));
-    let ann = forest.login("ann");
+    let [_, eve] = ["ann", "eve"].map(|player| forest.login(player));
     cave.subscribe("global");
 
     server.kill();
     wait_for_problem(&mesh["gamma"], "cannot reach it");
     let refusal = cave.err("login", json!({"player": "bob"}), "vault-unreachable");
     assert!(refusal["message"].as_str().unwrap().contains("the database game at 127.0.0.1"));
-    forest.save(&ann, json!(1));
+    let logout = forest.send("logout", eve.with(json!({"state": 2})));
     forest.ok("speak", json!({"player": "ann", "speech": "still here"}));
     assert_eq!(cave.event("speech")["speech"], "still here");
-    let ticket = forest.handoff(&ann, "Cave");
-    let ann = Player::of(&cave.claim(&ticket));
-    cave.ok("logout", ann.with(json!({"state": 2})));
+    assert_eq!(forest.event("vault-away")["saves_wait"], true);
 
     server.restart();
+    forest.reply_ok(logout);
     mesh.settle();
-    forest.expect_login("ann", json!(2), false);
+    cave.expect_login("eve", json!(2), false);
 }
 
 #[test]
@@ -210,7 +209,7 @@ fn a_commit_whose_answer_is_lost_counts_once() {
     mesh.settle();
 
     forest.expect_login("ann", json!(2), false);
-    eventually_eq(|| forest.status()["outboxes"].take(), json!([]));
+    eventually_eq(|| forest.status()["journal"].take(), 0);
     assert_eq!(forest.status()["quarantined"], 0);
 }
 

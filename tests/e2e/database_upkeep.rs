@@ -12,7 +12,7 @@ use crate::support::*;
 
 #[test]
 #[ignore = "needs MariaDB"]
-fn a_database_that_has_gone_backwards_is_refused_until_it_is_restored_and_adopted() {
+fn a_database_that_has_gone_backwards_is_refused_until_it_is_restored() {
     let mut server = MariaDb::start();
     let mut mesh = mesh_on(&database_url(server.address()));
     let mut forest = mesh["gamma"].world("Forest");
@@ -34,7 +34,7 @@ fn a_database_that_has_gone_backwards_is_refused_until_it_is_restored_and_adopte
     let problem = wait_for_problem(&mesh["gamma"], "has gone back in time");
     assert!(problem.contains("zonemesh restore"), "{problem}");
     forest.err("login", json!({"player": "bob"}), "vault-unreachable");
-    forest.save(&ann, json!("latest"));
+    let save = forest.send("save", json!({"players": [ann.with(json!({"state": "latest"}))]}));
 
     for name in ["alpha", "beta"] {
         assert!(mesh[name].terminate().success());
@@ -44,11 +44,11 @@ fn a_database_that_has_gone_backwards_is_refused_until_it_is_restored_and_adopte
     assert!(said.contains("is in the tables zonemesh_replaced"), "{said}");
     mesh["alpha"].start();
     mesh["beta"].start();
-    wait_for_problem(&mesh["gamma"], "vault adopt");
-    mesh["gamma"].cli(&["vault", "adopt", "--yes"]).ok();
+    forest.reply_err(save, "not-yours");
     mesh.settle();
-    forest.ok("logout", ann.held());
-    forest.expect_login("ann", json!("latest"), false);
+    forest.expect_login("ann", json!("early"), true);
+    let mut operator = mesh["gamma"].operator();
+    assert_eq!(operator.ok("player-get", ann.held())["state"], "latest");
 }
 
 #[test]
@@ -72,7 +72,7 @@ fn the_vault_moves_into_the_database_and_back_while_players_are_online() {
     mesh["alpha"].paste(there).ends(1, &["stop it first"]);
 
     assert!(mesh["alpha"].terminate().success());
-    forest.ok("logout", bob.with(json!({"state": "left meanwhile"})));
+    let logout = forest.send("logout", bob.with(json!({"state": "left meanwhile"})));
     let file = mesh["alpha"].state().join("vault.db");
     let source = fs::read(&file).unwrap();
     assert!(mesh["alpha"].paste(there).ok().contains("copied 4 players"));
@@ -80,11 +80,12 @@ fn the_vault_moves_into_the_database_and_back_while_players_are_online() {
     mesh["alpha"].paste(there).ends(1, &["add --yes"]);
     mesh["beta"].restart();
     mesh.start_all();
+    forest.reply_ok(logout);
     forest.expect_login("bob", json!("left meanwhile"), false);
     let ann = forest.expect_login("ann", json!("in the file"), false);
     forest.ok("logout", ann.with(json!({"state": "in the database"})));
     mesh["gamma"].wait_for_stored("ann", &json!("in the database"), true);
-    assert!(mesh["beta"].cli(&["backup", "live"]).ok().contains("vault.db with 4 players"));
+    assert!(mesh["beta"].cli(&["backup", "live"]).ok().contains(": 4 players"));
     contents::expect_filled(&mesh["gamma"]);
     contents::spend(&mesh["gamma"]);
 

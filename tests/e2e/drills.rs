@@ -1,4 +1,4 @@
-//! The procedures of `docs/runbook.md`, typed as they stand there.
+//! The procedures of `docs/runbook.md` and `docs/moving-players.md`, typed as they stand there.
 //!
 //! Each node's folder stands for its host, and the harness for `systemctl`.
 
@@ -8,10 +8,11 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::scene::THREE;
-use crate::support::{BINARY, Mesh, Node, Plan, Player, Ran, Zone, code_blocks, eventually};
+use crate::scene::{THREE, TWO};
+use crate::support::{BINARY, Mesh, Player, Ran, Zone, code_blocks, eventually};
 
-const RUNBOOK: &str = include_str!("../../docs/runbook.md");
+const RUNBOOK: &str =
+    concat!(include_str!("../../docs/runbook.md"), include_str!("../../docs/moving-players.md"));
 
 /// Runs the blocks under a heading, and returns what they print.
 #[track_caller]
@@ -62,7 +63,7 @@ fn wait_for_links(mesh: &Mesh) {
     }
 }
 
-/// Three nodes, each with a world of its name and a player in it. `idle` is offline.
+/// Nodes with a world of their name each, and a player in it. `idle` is offline.
 struct Game {
     mesh: Mesh,
     zones: BTreeMap<&'static str, (Zone, Player)>,
@@ -70,30 +71,24 @@ struct Game {
 
 impl Game {
     /// All have the state "last night" in the backup, and "today" in the vault.
-    fn after_a_night() -> Self {
-        Self::on(Mesh::plan(THREE))
-    }
-
-    /// Only alpha has the vault.
-    fn with_one_voter() -> Self {
-        Self::on(Mesh::plan(THREE).without_vote("gamma"))
-    }
-
-    fn on(plan: Plan) -> Self {
-        let mut mesh = plan.timeout("resume", "5m").start();
+    fn after_a_night(nodes: &[&'static str]) -> Self {
+        let mut mesh = Mesh::plan(nodes).timeout("resume", "5m").start();
         let mut zones = BTreeMap::new();
-        for (node, player) in [("alpha", "ann"), ("beta", "bob"), ("gamma", "gus")] {
+        for (node, player) in nodes.iter().copied().zip(["ann", "bob", "gus"]) {
             let mut zone = mesh[node].world(node);
             let player = mesh[node].play(&mut zone, player, json!("last night"));
             zones.insert(node, (zone, player));
         }
         mesh["beta"].rest(&mut zones.get_mut("beta").unwrap().0, "idle", json!("last night"));
-        follow(&mut mesh, "Back up");
+        eventually("alpha's backup has all", || {
+            let printed = follow(&mut mesh, "Back up");
+            let file = printed.strip_prefix("wrote ").unwrap().split(':').next().unwrap();
+            let lines = mesh["alpha"].cli(&["players", "export", "--from", file]).ok();
+            lines.matches("last night").count() == nodes.len() + 1
+        });
         for (zone, player) in zones.values_mut() {
             zone.save(player, json!("today"));
-            mesh["alpha"].wait_for_stored(&player.id, &json!("today"), false);
         }
-        // Not on another node, whose outbox might still have the record after the vault is lost.
         mesh["alpha"].rest(&mut zones.get_mut("alpha").unwrap().0, "idle", json!("today"));
         Self { mesh, zones }
     }
@@ -134,130 +129,147 @@ impl Game {
     }
 }
 
-fn vault_store(node: &Node) -> Value {
-    node.operator().ok("vault-adopt", json!({"dry_run": true}))["store"].take()
-}
-
 #[test]
-fn moving_the_vault_needs_no_adoption_and_recovers_nobody() {
-    let mut game = Game::with_one_voter();
-    let store = vault_store(&game.mesh["gamma"]);
-    follow(&mut game.mesh, "Name another node as the vault");
-    eventually("alpha has no copy", || !game.mesh["alpha"].state().join("vault.db").exists());
-    game.mesh.settle();
-
-    assert_eq!(vault_store(&game.mesh["gamma"]), store);
-    assert_eq!(game.mesh["alpha"].operator().status()["vault"], "beta");
-    for node in ["alpha", "beta", "gamma"] {
-        game.assert_stayed(node, "today");
+fn the_node_that_founded_the_vault_is_retired() {
+    for nodes in [TWO, THREE] {
+        let mut game = Game::after_a_night(nodes);
+        let ann = game.zones["alpha"].1.clone();
+        game.zone("alpha").ok("logout", ann.held());
+        follow(&mut game.mesh, "Retire a host");
+        if nodes == THREE {
+            game.mesh["gamma"].cli(&["peer", "remove", "alpha"]).ok();
+        }
+        eventually("`status` finds no fault", || {
+            game.mesh["beta"].cli(&["status"]).status == Some(0)
+        });
+        game.assert_stayed("beta", "today");
+        game.mesh["beta"].restart();
+        game.resume("beta");
+        game.zone("beta").expect_login("ann", json!("today"), false);
     }
-    game.mesh["alpha"].kill();
-    game.zone("gamma").expect_login("idle", json!("today"), false);
 }
 
 #[test]
-fn restoring_the_vault_keeps_the_newest_state_of_those_who_were_online() {
-    let mut game = Game::with_one_voter();
-    let newcomer = game.zone("gamma").login("newcomer");
-    let leaver = game.zone("gamma").login("leaver");
+fn the_survivor_of_two_plays_on_and_then_takes_over() {
+    let mut game = Game::after_a_night(TWO);
     game.lose("alpha");
-    game.mesh["alpha"].wipe();
-    game.mesh["alpha"].start();
-    game.mesh["beta"].wait_for_log("zonemesh vault adopt");
-    game.zone("beta").err("login", json!({"player": "idle"}), "vault-unreachable");
     game.save("beta", "after the loss");
-    game.zone("gamma").save(&newcomer, json!("new today"));
-    game.zone("gamma").ok("logout", leaver.with(json!({"state": "left after the loss"})));
-
-    follow(&mut game.mesh, "Restore the vault");
-
-    assert_eq!(game.resume("alpha"), json!([]));
-    game.zone("alpha").expect_login("idle", json!("last night"), true);
-    game.zone("alpha").expect_login("ann", json!("last night"), true);
-    let leaver = game.zone("alpha").ok("login", json!({"player": "leaver"}));
-    assert_eq!(leaver["state"], "left after the loss");
-    game.zone("gamma").ok("logout", newcomer.held());
-    game.zone("alpha").expect_login("newcomer", json!("new today"), false);
-    game.assert_stayed("beta", "after the loss");
-    game.assert_stayed("gamma", "today");
-}
-
-#[test]
-fn the_vault_is_restored_on_another_host_when_its_own_is_gone() {
-    let mut game = Game::with_one_voter();
-    game.lose("alpha");
-    game.save("gamma", "after the loss");
-    let backups = |node: &str| game.mesh[node].folder().join("backups");
-    fs::rename(backups("alpha"), backups("beta")).unwrap();
-
-    follow(&mut game.mesh, "Restore the vault on another host");
-
-    game.assert_stayed("beta", "today");
-    game.assert_stayed("gamma", "after the loss");
-    game.zone("gamma").expect_login("ann", json!("last night"), true);
-    game.zone("gamma").expect_login("idle", json!("last night"), true);
-}
-
-#[test]
-fn the_last_of_three_copies_becomes_a_new_vault() {
-    let mut game = Game::after_a_night();
-    let has_all = || {
-        game.mesh["gamma"].cli(&["backup", "probe"]).ok();
-        let export = ["players", "export", "-", "--player", "idle", "--from", "probe"];
-        game.mesh["gamma"].cli(&export).ok().contains("today")
-    };
-    eventually("gamma's copy has caught up", has_all);
-    game.lose("alpha");
-    game.lose("beta");
-    game.zone("gamma").err("player-lookup", json!({"player": "idle"}), "vault-unreachable");
-    game.mesh["gamma"].cli(&["status"]).ends(1, &["the vault serves no logins"]);
-
-    follow(&mut game.mesh, "Go on with the last copy");
-
-    game.assert_stayed("gamma", "today");
-    for player in ["idle", "ann", "bob"] {
-        game.zone("gamma").expect_login(player, json!("today"), true);
-    }
-}
-
-#[test]
-fn going_back_to_a_backup_replaces_every_copy_and_keeps_them() {
-    let mut game = Game::after_a_night();
-    eventually("alpha's outbox is empty", || game.zone("alpha").status()["outboxes"] == json!([]));
-    game.mesh.nodes.iter_mut().for_each(|node| assert!(node.terminate().success()));
-
-    follow(&mut game.mesh, "Go back to a backup");
-
-    game.mesh.start_all();
-    game.mesh["gamma"].wait_for_log("it is kept in");
-    game.resume("gamma");
-    game.zone("gamma").expect_login("idle", json!("last night"), true);
-}
-
-#[test]
-fn forgetting_a_node_sends_only_its_players_back_to_their_copies() {
-    let mut game = Game::after_a_night();
-    game.lose("gamma");
+    game.mesh["beta"].cli(&["status"]).ends(1, &["alpha is down"]);
 
     let printed = follow(&mut game.mesh, "Forget a node");
 
-    let listed = |player: &str| printed.lines().any(|line| line.starts_with(player));
-    assert!(listed("gus ") && !listed("bob ") && !listed("idle "), "{printed}");
-    assert!(printed.contains("\nzonemesh peer remove gamma\n"), "{printed}");
-    assert!(!game.mesh["alpha"].cli(&["peer", "list"]).ok().contains("gamma"));
-    game.assert_stayed("alpha", "today");
-    game.assert_stayed("beta", "today");
-    game.zone("beta").expect_login("gus", json!("today"), true);
+    assert!(printed.contains("Its last change is from 20"), "{printed}");
+    game.assert_stayed("beta", "after the loss");
+    game.zone("beta").expect_login("ann", json!("today"), true);
     game.zone("beta").expect_login("idle", json!("today"), false);
 }
 
 #[test]
-fn a_node_with_a_damaged_store_starts_anew_and_its_players_are_freed() {
-    let mut game = Game::after_a_night();
-    follow(&mut game.mesh, "Replace a node's store");
-    assert_eq!(game.resume("gamma"), json!([]));
-    game.zone("gamma").expect_login("gus", json!("today"), true);
+fn the_last_of_three_copies_becomes_the_vault() {
+    let mut game = Game::after_a_night(THREE);
+    let has_all = || {
+        let export = ["players", "export", "-", "--player", "idle", "--from", "state"];
+        game.mesh["beta"].cli(&export).ok().contains("today")
+    };
+    eventually("beta's copy has caught up", has_all);
+    game.lose("alpha");
+    game.lose("gamma");
+    game.zone("beta").err("player-lookup", json!({"player": "idle"}), "vault-unreachable");
+    game.mesh["beta"].cli(&["peer", "forget", "alpha", "--yes"]).ends(1, &["peer remove gamma"]);
+
+    follow(&mut game.mesh, "Go on with the last copy");
+
     game.assert_stayed("beta", "today");
+    for player in ["idle", "ann", "gus"] {
+        game.zone("beta").expect_login(player, json!("today"), false);
+    }
+}
+
+#[test]
+fn a_restore_by_habit_loses_to_the_newer_data_of_the_other_nodes() {
+    for nodes in [TWO, THREE] {
+        let mut game = Game::after_a_night(nodes);
+        game.lose("alpha");
+        game.mesh["alpha"].wipe();
+        game.mesh["alpha"].start();
+        follow(&mut game.mesh, "Restore a backup");
+        game.mesh["alpha"].cli(&["vault", "adopt", "--yes"]).ok();
+        game.assert_stayed("beta", "today");
+        game.zone("beta").expect_login("idle", json!("today"), false);
+    }
+}
+
+#[test]
+fn a_backup_is_restored_when_every_disk_is_lost_and_serves_once_every_node_is_up() {
+    let mut game = Game::after_a_night(THREE);
+    for node in &mut game.mesh.nodes {
+        node.kill();
+        node.wipe();
+    }
+    let backup = fs::read_dir(game.mesh["alpha"].folder().join("backups")).unwrap();
+    let backup = backup.map(|entry| entry.unwrap().path()).max().unwrap();
+    game.mesh["alpha"].cli(&["restore", backup.to_str().unwrap()]).ok();
+    game.mesh["alpha"].start();
+    game.mesh["beta"].start();
+    game.resume("beta");
+    let is_waiting =
+        |zone: &mut Zone| zone.status()["vault_problem"].to_string().contains("from a backup");
+    eventually("the restored vault waits", || is_waiting(game.zone("beta")));
+    game.mesh["beta"]
+        .cli(&["vault", "adopt", "--yes"])
+        .ends(1, &["gamma may have a copy", "--go-back"]);
+    game.mesh.start_all();
+    game.zone("beta").expect_login("gus", json!("last night"), true);
+}
+
+#[test]
+fn a_backup_replaces_a_vault_that_was_founded_meanwhile_only_if_that_is_blank() {
+    for is_blank in [true, false] {
+        let mut game = Game::after_a_night(THREE);
+        game.mesh.nodes.iter_mut().for_each(|node| node.kill());
+        game.mesh.nodes.iter().for_each(|node| node.wipe());
+        game.mesh.start_all();
+        game.resume("beta");
+        if !is_blank {
+            game.zone("beta").login("newcomer");
+        }
+        follow(&mut game.mesh, "Restore a backup");
+        if is_blank {
+            eventually("the backup is used", || {
+                game.zone("beta").call("player-lookup", json!({"player": "idle"}))["status"] == true
+            });
+        } else {
+            eventually("`status` says that it is not", || {
+                game.mesh["alpha"].cli(&["status"]).stdout.contains("restored here is not used")
+            });
+        }
+    }
+}
+
+#[test]
+fn a_backup_on_the_survivor_of_two_has_what_it_has_acknowledged_alone() {
+    let mut game = Game::after_a_night(TWO);
+    game.lose("alpha");
+    game.save("beta", "alone");
+    game.mesh["beta"].cli(&["backup", "now"]).ok();
+    let lines = game.mesh["beta"].cli(&["players", "export", "--from", "now"]).ok();
+    assert_eq!(lines.matches("alone").count(), 1, "{lines}");
+}
+
+#[test]
+fn going_back_takes_the_whole_mesh_to_the_backup_and_keeps_what_it_replaces() {
+    let mut game = Game::after_a_night(THREE);
+
+    follow(&mut game.mesh, "Go back to a backup");
+
+    assert_eq!(game.zone("gamma").event("evict")["player"], "gus");
+    for player in ["idle", "ann", "bob", "gus"] {
+        game.zone("gamma").expect_login(player, json!("last night"), true);
+    }
+    let log = game.mesh["gamma"].log();
+    let kept = log.split("it is kept in ").nth(1).unwrap().lines().next().unwrap();
+    let lines = game.mesh["gamma"].cli(&["players", "export", "--from", kept]).ok();
+    assert_eq!(lines.matches("today").count(), 4);
 }
 
 #[test]

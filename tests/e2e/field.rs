@@ -71,12 +71,12 @@ fn a_player_who_crosses_worlds_as_fast_as_replies_come_has_the_newest_state() {
 }
 
 #[test]
-fn the_players_of_a_dead_host_go_offline_and_force_recovers_them() {
+fn the_players_of_a_dead_host_go_offline_and_force_frees_them_sooner() {
     let mut mesh = Mesh::plan(THREE).timeout("recall", "2s").start();
     let (mut forest, mut cave) = forest_and_cave(&mesh);
     let ann = cave.login("ann");
     let before = unix_ms();
-    save_and_copy(&mut cave, &ann, json!("copied"));
+    cave.save(&ann, json!("saved"));
     wait_until_in(&mut forest, "ann", "Cave");
     mesh["gamma"].kill();
 
@@ -86,7 +86,7 @@ fn the_players_of_a_dead_host_go_offline_and_force_recovers_them() {
     let refused = forest.err("login", json!({"player": "ann", "kick": true}), "player-unreachable");
     assert!((before..unix_ms()).contains(&refused["saved_at"].as_u64().unwrap()), "{refused}");
     let forced = forest.ok("login", json!({"player": "ann", "force": true}));
-    assert_has(&forced, json!({"state": "copied", "recovered": true}));
+    assert_has(&forced, json!({"state": "saved", "recovered": false}));
 
     // The host returns with the record that it had, which must not count any more.
     forest.ok("logout", Player::of(&forced).with(json!({"state": "newer"})));

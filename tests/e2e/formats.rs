@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use crate::contents;
-use crate::scene::ONE;
-use crate::support::{MariaDb, Mesh, Node, Player, database_url};
+use crate::scene::{ONE, THREE, column};
+use crate::support::{MariaDb, Mesh, Node, Player, database_url, eventually};
 
 const FORMATS: [&str; 1] = ["2"];
 pub const STORES: [&str; 2] = ["node.db", "vault.db"];
@@ -58,6 +58,91 @@ fn a_node_starts_with_stores_of_each_format() {
     }
 }
 
+/// The mesh of `format-2-mesh`, with its stores. No node has been started.
+fn old_mesh() -> Mesh {
+    let mesh = Mesh::plan(THREE).items().timeout("recall", "500ms").build();
+    for node in &mesh.nodes {
+        fs::create_dir(node.state()).unwrap();
+        fs::copy(fixture("2-mesh", &format!("{}.db", node.name)), node.state().join("node.db"))
+            .unwrap();
+    }
+    fs::copy(fixture("2-mesh", "vault.db"), mesh["alpha"].state().join("vault.db")).unwrap();
+    mesh
+}
+
+#[test]
+fn a_mesh_is_upgraded_with_players_in_worlds_seats_and_outboxes_and_with_unposted_letters() {
+    let mut mesh = old_mesh();
+    mesh["alpha"].start();
+    mesh["gamma"].start();
+    let mut town = mesh["alpha"].world("Town");
+    eventually("the vault serves", || town.status()["upgrading"] == true);
+    town.expect_login("forced", json!("current"), false);
+    for player in ["online", "moving", "leaving", "newcomer"] {
+        town.err("login", json!({"player": player, "force": true}), "player-unreachable");
+    }
+    mesh["alpha"].cli(&["status"]).ends(1, &["the upgrade is not complete"]);
+    let old = rusqlite::Connection::open(mesh["alpha"].state().join("replaced-format-2/vault.db"));
+    assert_eq!(old.unwrap().pragma_query_value(None, "user_version", |row| row.get(0)), Ok(2));
+    // An upgrade that is interrupted goes on.
+    mesh.nodes.iter_mut().filter(|node| node.is_running()).for_each(Node::kill);
+    mesh.start_all();
+
+    let mut forest = mesh["beta"].zone_of_run("Forest");
+    eventually("the upgrade is complete", || forest.status()["upgrading"] == false);
+    let online = Player::of(&forest.register("Forest", json!({}))["players"][0]);
+    assert_eq!(forest.ok("load", json!({"player": online.id}))["state"], "in a world");
+    assert_eq!(forest.inventory(&online)["coins"], 6);
+    forest.save(&online, json!("upgraded"));
+    let mut pit = mesh["gamma"].zone_of_run("Pit");
+    pit.register("Pit", json!({}));
+    assert_eq!(pit.claim(&json!("638adfff571b4c3e7515cbd757a0882d"))["state"], "in a seat");
+    forest.expect_login("moving", json!("between two nodes"), false);
+    forest.expect_login("leaving", json!("on the way home"), false);
+    let resting = forest.expect_login("resting", json!("at rest"), false);
+    assert_eq!(column(&forest.inbox(&resting), "data"), ["unposted"]);
+    assert_eq!(forest.inventory(&resting)["coins"], 3);
+    let mut operator = mesh["beta"].operator();
+    let kept = operator.ok("quarantine-list", json!({}))["records"].take();
+    assert_eq!(column(&kept, "player"), ["forced"]);
+    assert_eq!(operator.ok("player-get", Player::of(&kept[0]).held())["state"], "stranded");
+}
+
+#[test]
+fn an_upgrade_ends_without_a_node_that_is_forgotten() {
+    let mut mesh = old_mesh();
+    mesh["alpha"].start();
+    mesh["gamma"].start();
+    let mut town = mesh["alpha"].world("Town");
+    eventually("the vault serves", || town.status()["upgrading"] == true);
+    let listed = fs::read(mesh["alpha"].config()).unwrap();
+    mesh["alpha"].cli(&["peer", "forget", "beta", "--yes"]).ok();
+    eventually("the upgrade is complete", || town.status()["upgrading"] == false);
+    town.expect_login("leaving", json!("on the way home"), false);
+
+    // What it brings later may be half of a trade.
+    fs::write(mesh["alpha"].config(), listed).unwrap();
+    mesh["alpha"].cli(&["reload"]).ok();
+    mesh.start_all();
+    let mut operator = mesh["alpha"].operator();
+    eventually("it is set aside", || {
+        operator.call("quarantine-list", json!({})).to_string().contains("online")
+    });
+    town.expect_login("online", json!("copied"), true);
+}
+
+#[test]
+fn a_backup_of_format_1_without_a_vault_is_read_and_not_restored() {
+    let (mesh, backup) = (Mesh::plan(ONE).build(), fixture("2-mesh", "beta.backup"));
+    let backup = backup.to_str().unwrap();
+    mesh["alpha"].cli(&["restore", backup]).ends(1, &["has no vault", "players export --from"]);
+    let lines = mesh["alpha"].cli(&["players", "export", "--from", backup]).ok();
+    assert!(
+        ["between two nodes", "in a world", "unposted"].iter().all(|it| lines.contains(it)),
+        "{lines}"
+    );
+}
+
 #[test]
 fn a_backup_of_each_format_is_restored() {
     for format in FORMATS {
@@ -65,7 +150,6 @@ fn a_backup_of_each_format_is_restored() {
         let node = &mut mesh["alpha"];
         node.cli(&["restore", fixture(format, "alpha.backup").to_str().unwrap()]).ok();
         node.start();
-        node.cli(&["vault", "adopt", "--yes"]).ok();
         let mut forest = node.world("Forest");
         forest.expect_login("ann", STATE.parse().unwrap(), true);
         forest.expect_login("bob", json!("in a world"), true);

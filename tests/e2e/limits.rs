@@ -4,6 +4,8 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::{Value, json};
+use zonemesh::host::store::{NodeStore, StateFolder};
+use zonemesh::mesh::stored::{Receipt, Stored, Write};
 use zonemesh::model::limits::{Limit, SIGN_IN_TIME, named};
 
 use crate::scene::*;
@@ -156,12 +158,12 @@ fn a_node_has_a_most_of_players_and_seats() {
 }
 
 /// Restarts a node with its store changed, in place of more requests than a test has time for.
-fn restart_after(node: &mut Node, statement: &str) {
+fn restart_after(node: &mut Node, change: impl FnOnce(Stored) -> Vec<Write>) {
     assert!(node.terminate().success());
-    let store = rusqlite::Connection::open(node.state().join("node.db")).unwrap();
-    store.execute_batch("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF").unwrap();
-    assert_ne!(store.execute(statement, []).unwrap(), 0);
-    drop(store);
+    let folder = StateFolder::lock(&node.state()).unwrap();
+    let (mut store, stored) = NodeStore::open(&folder, &node.name.parse().unwrap()).unwrap();
+    store.commit(&change(stored)).unwrap();
+    drop((store, folder));
     node.start();
 }
 
@@ -171,8 +173,11 @@ fn a_login_has_a_most_of_moves() {
     let mut forest = mesh["alpha"].world("Forest");
     let first = login_with(&mut forest, "ann", json!("kept")).epoch;
     let last_but_one = first + (1 << 21) - 2;
-    let change = format!("UPDATE held SET held = replace(held, '{first}', '{last_but_one}')");
-    restart_after(&mut mesh["alpha"], &change);
+    restart_after(&mut mesh["alpha"], |mut stored| {
+        let (player, mut held) = stored.held.pop_first().unwrap();
+        held.record.epoch.0 = last_but_one;
+        vec![Write::Held(player, Some(held.into()))]
+    });
     let (mut forest, players) = resume(&mesh["alpha"], &forest, "Forest");
     let mut cave = mesh["alpha"].world("Cave");
     let ann = walk(&players[0], &mut forest, &mut cave, "Cave");
@@ -223,13 +228,12 @@ fn the_replies_that_are_kept_for_op_are_limited() {
     mesh["alpha"].rest(&mut forest, "ann", body_of(largest));
     let login = forest.send_op("first", "login", json!({"player": "ann"}));
     let ann = Player::of(&forest.reply_ok(login));
-    let copies = format!(
-        "WITH RECURSIVE copy(n) AS (VALUES (2) UNION SELECT n + 1 FROM copy WHERE n <= {})
-         INSERT INTO receipts
-         SELECT run, 'copy ' || n, replace(receipt, 'login', 'logout') FROM copy, receipts",
-        limit.value / largest
-    );
-    restart_after(&mut mesh["alpha"], &copies);
+    restart_after(&mut mesh["alpha"], |mut stored| {
+        let ((run, _), receipt) = stored.receipts.pop_first().unwrap();
+        let receipt = Receipt { command: "logout".into(), entry: 0, ..receipt };
+        let copy = |n| Write::Receipt((run.clone(), format!("copy {n}")), Some(receipt.clone()));
+        (0..limit.value / largest).map(copy).collect()
+    });
 
     let (mut forest, _) = resume(&mesh["alpha"], &forest, "Forest");
     let mut with_op = |op, player| {

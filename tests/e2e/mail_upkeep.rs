@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::scene::*;
 use crate::support::{Link, Mesh, Node, Player, eventually_eq};
@@ -66,49 +66,6 @@ fn a_backup_and_an_export_have_inventories_events_and_mail() {
 }
 
 #[test]
-fn an_export_from_a_backup_has_the_gift_that_a_record_had_yet_to_send() {
-    let mesh = Mesh::plan(TWO).items().proxied().start();
-    let mut cave = mesh["beta"].world("Cave");
-    let ann = cave.login("ann");
-    cave.grant(&ann, 9);
-    mesh.links_of("beta").for_each(Link::cut);
-    cave.ok("item-give", ann.with(json!({"to": "bob", "coins": 2})));
-    mesh["beta"].cli(&["backup", "beta.backup"]).ok();
-    let line = mesh["beta"].cli(&["players", "export", "--from", "beta.backup"]).ok();
-    let line: Value = line.parse().unwrap();
-    assert_eq!(line["inventory"]["coins"], 7);
-    assert_has(&line["inbox"][0], json!({"coins": 2, "returned": "unsent", "to": "bob"}));
-}
-
-#[test]
-fn a_restored_vault_delivers_new_mail_to_a_player_who_has_received_more_than_it_knows() {
-    let mut mesh = Mesh::plan(TWO).proxied().timeout("recall", "1s").start();
-    let (mut forest, mut cave) = forest_and_cave(&mesh);
-    mesh["alpha"].rest(&mut cave, "bob", json!(1));
-    let ann = forest.login("ann");
-    forest.mail(&ann, "bob", json!("in the backup"));
-    mesh["alpha"].wait_for_mail("bob", 1);
-    mesh["alpha"].cli(&["backup", "alpha.backup"]).ok();
-    let bob = cave.login("bob");
-    forest.mail(&ann, "bob", json!("since"));
-    cave.event("mail");
-
-    mesh.link("alpha", "beta").cut();
-    mesh["alpha"].kill();
-    mesh["alpha"].cli(&["restore", "alpha.backup"]).ok();
-    mesh["alpha"].start();
-    mesh["alpha"].cli(&["vault", "adopt", "--yes"]).ok();
-    // The letter is posted before the vault hears what bob has received.
-    let mut forest = mesh["alpha"].world("Forest");
-    let ann = Player::of(&forest.ok("login", json!({"player": "ann", "force": true})));
-    forest.mail(&ann, "bob", json!("after the restore"));
-    mesh["alpha"].wait_for_mail("bob", 2);
-    mesh.link("alpha", "beta").heal();
-    cave.event("mail");
-    assert_eq!(column(&cave.inbox(&bob), "data"), ["in the backup", "since", "after the restore"]);
-}
-
-#[test]
 fn a_deleted_player_leaves_nothing_and_their_unread_mail_goes_back() {
     let mesh = Mesh::plan(ONE).items().start();
     let node = &mesh["alpha"];
@@ -147,18 +104,21 @@ fn player_put_changes_only_what_it_is_given_and_refuses_what_no_command_could_ma
 }
 
 #[test]
-fn keeping_a_quarantined_record_keeps_its_inventory() {
+fn a_gift_from_a_record_that_was_forced_away_is_never_posted_and_stays_readable() {
     let mesh = Mesh::plan(TWO).items().proxied().timeout("recall", "500ms").start();
     let (mut forest, mut cave) = forest_and_cave(&mesh);
-    let lost = cave.login("ann");
-    mesh.link("alpha", "beta").cut();
-    cave.grant(&lost, 8);
+    let (lost, bob) = (cave.login("ann"), forest.login("bob"));
+    cave.grant(&lost, 9);
+    mesh.links_of("beta").for_each(Link::cut);
+    cave.ok("item-give", lost.with(json!({"to": "bob", "coins": 2})));
     let ann = Player::of(&forest.ok("login", json!({"player": "ann", "force": true})));
-    forest.ok("logout", ann.held());
-    mesh.link("alpha", "beta").heal();
+    mesh.links_of("beta").for_each(Link::heal);
+    assert_eq!(cave.event("evict")["reason"], "superseded");
+
     let mut operator = mesh["alpha"].operator();
     eventually_eq(|| operator.status()["quarantined"].take(), 1);
-    mesh["alpha"].wait_for_coins("ann", 0);
-    operator.ok("quarantine-resolve", lost.with(json!({"keep": "quarantined"})));
-    mesh["alpha"].wait_for_coins("ann", 8);
+    let kept = operator.ok("player-get", lost.held());
+    assert_eq!(kept["inventory"]["coins"], 7);
+    assert_has(&kept["inbox"][0], json!({"coins": 2, "returned": "unsent", "to": "bob"}));
+    assert_eq!([&ann, &bob].map(|it| forest.inventory(it)["coins"].take()), [9, 0]);
 }

@@ -305,10 +305,8 @@ fn a_backup_holds_the_maps_and_a_restore_reaches_every_cache() {
 
     mesh["alpha"].kill();
     mesh["alpha"].wipe();
-    mesh["alpha"].cli(&["restore", "maps.backup"]).ok();
+    mesh["alpha"].cli(&["restore", "--go-back", "maps.backup"]).ok();
     mesh["alpha"].start();
-    mesh["alpha"].wait_for_route("beta", "direct");
-    mesh["alpha"].cli(&["vault", "adopt", "--yes"]).ok();
     eventually_eq(|| cell(&mut cave, 12, 3)["type"].take(), 0);
     assert_eq!(view(&mut cave, 12, 3, 0)["things"][0]["thing"], "key");
     let regions = cave.ok("map-info", land(json!({})))["regions"].take();

@@ -123,7 +123,7 @@ fn a_login_reaches_the_vault_through_a_relay() {
 
 #[test]
 fn traffic_flows_within_five_seconds_of_the_networks_return() {
-    let mesh = Mesh::plan(TWO).proxied().start();
+    let mesh = Mesh::plan(TWO).no_vault().proxied().start();
     let mut publisher = mesh["alpha"].zone();
     let mut zone = listener(&mesh["beta"], "news", &mut publisher);
     mesh.link("alpha", "beta").cut();

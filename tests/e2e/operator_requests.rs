@@ -8,18 +8,16 @@ use serde_json::{Value, json};
 use crate::support::{Mesh, Player, ZONE_TOKEN, eventually, eventually_eq};
 
 /// Each with a body that passes its checks. The vault answers all but the last two.
-fn requests() -> [(&'static str, Value); 11] {
+fn requests() -> [(&'static str, Value); 9] {
     let ann = json!({"player": "ann"});
     [
         ("vault-adopt", json!({})),
-        ("vault-settle", json!({})),
         ("peer-forget", json!({"node": "alpha"})),
         ("player-get", ann.clone()),
         ("player-export", json!({})),
         ("player-put", ann.clone()),
         ("player-delete", ann.clone()),
         ("quarantine-list", json!({})),
-        ("quarantine-resolve", json!({"player": "ann", "epoch": 1, "keep": "current"})),
         ("player-kick", ann),
         ("trace", json!({"world": "Forest"})),
     ]
@@ -48,7 +46,7 @@ fn those_for_the_vault_say_when_there_is_none_or_it_is_down() {
     down["beta"].start();
     for (node, error) in [(&without["alpha"], "no-vault"), (&down["beta"], "vault-unreachable")] {
         let mut operator = node.operator();
-        for (command, d) in requests().into_iter().take(9) {
+        for (command, d) in requests().into_iter().take(7) {
             operator.err(command, d, error);
         }
     }
@@ -136,7 +134,7 @@ fn delete_removes_a_player_for_good_even_one_on_a_node_that_is_down() {
     let mut beta = mesh["beta"].operator();
     eventually("beta has sent everything home", || {
         let status = beta.status();
-        status["players"] == 0 && status["outboxes"] == json!([])
+        status["players"] == 0 && status["journal"] == 0
     });
     assert_eq!(operator.ok("player-export", json!({}))["players"], json!([]));
     assert_eq!(operator.ok("quarantine-list", json!({}))["records"], json!([]));
@@ -147,7 +145,7 @@ fn delete_removes_a_player_for_good_even_one_on_a_node_that_is_down() {
 }
 
 #[test]
-fn a_quarantined_record_is_listed_shown_and_then_kept_or_dropped() {
+fn a_quarantined_record_is_listed_shown_and_can_be_put_back() {
     let mut mesh = Mesh::plan(&["alpha", "beta"]).timeout("recall", "1s").start();
     let mut forest = mesh["beta"].world("Forest");
     let held = ["ann", "bob"].map(|id| mesh["beta"].play(&mut forest, id, json!("copied")));
@@ -157,12 +155,12 @@ fn a_quarantined_record_is_listed_shown_and_then_kept_or_dropped() {
     }
     mesh["beta"].kill();
     mesh["alpha"].start();
+    mesh["alpha"].wait_for_stored("ann", &json!("copied"), false);
     let (mut cave, mut operator) = (mesh["alpha"].world("Cave"), mesh["alpha"].operator());
     let logins = ["ann", "bob"].map(|id| cave.send("login", json!({"player": id, "force": true})));
     let [forced_ann, forced_bob] = logins.map(|id| Player::of(&cave.reply_ok(id)));
     mesh["beta"].start();
     eventually_eq(|| operator.status()["quarantined"].take(), 2);
-    assert!(operator.status()["attention"].to_string().contains("quarantine"));
     assert!(mesh["alpha"].cli(&["status"]).stdout.contains("Quarantined records: 2"));
 
     let first = operator.ok("quarantine-list", json!({"limit": 1}));
@@ -175,19 +173,13 @@ fn a_quarantined_record_is_listed_shown_and_then_kept_or_dropped() {
     let [ann, bob] = &held;
     assert_eq!(operator.ok("player-get", ann.held())["state"], "stranded");
 
-    let keep = |player: &Player, keep: &str| player.with(json!({"keep": keep}));
-    operator.err("quarantine-resolve", keep(ann, "both"), "bad-request");
-    operator.err("quarantine-resolve", keep(&forced_ann, "current"), "no-such-player");
-    operator.err("quarantine-resolve", keep(ann, "quarantined"), "already-online");
-    operator.ok("quarantine-resolve", keep(bob, "current"));
+    operator.err("player-get", json!({"player": "ann", "epoch": 1}), "no-such-player");
     cave.ok("logout", forced_bob.held());
     cave.ok("logout", forced_ann.held());
-    mesh["alpha"].wait_for_stored("ann", &json!("copied"), true);
-    operator.ok("quarantine-resolve", keep(ann, "quarantined"));
-    operator.err("quarantine-resolve", keep(ann, "quarantined"), "no-such-player");
+    let state = operator.ok("player-get", ann.held())["state"].take();
+    operator.ok("player-put", json!({"player": "ann", "state": state}));
     cave.expect_login("ann", json!("stranded"), false);
-    cave.expect_login("bob", json!("copied"), false);
-    assert_eq!(operator.status()["quarantined"], 0);
+    cave.expect_login(&bob.id, json!("copied"), false);
 }
 
 #[test]

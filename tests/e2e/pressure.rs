@@ -147,7 +147,7 @@ fn stores_do_not_grow_with_the_number_of_moves() {
                 arrived.iter().map(|player| cave.send("logout", player.held())).collect();
             logouts.into_iter().for_each(|id| drop(cave.reply_ok(id)));
         }
-        eventually_eq(|| cave.status()["outboxes"].take(), json!([]));
+        eventually_eq(|| cave.status()["journal"].take(), 0);
         assert!(mesh.nodes.iter_mut().all(|node| node.terminate().success()));
         let size: u64 = mesh.nodes.iter().map(stored_bytes).sum();
         mesh.nodes.iter_mut().for_each(Node::start);

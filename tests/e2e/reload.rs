@@ -111,7 +111,6 @@ fn a_bad_file_is_refused_whole_and_the_old_one_stays_in_force() {
     let good = fs::read_to_string(alpha.config()).unwrap();
     for (old, new, cause) in [
         ("[timeouts]", "[timeouts]\ntikcet = \"1s\"", "did you mean `ticket`"),
-        ("vault = \"alpha\"", "vault = \"omega\"", "the vault, omega, is not listed"),
         ("\"alpha\"", "\"omega\"", "listed as omega, but it runs as alpha"),
     ] {
         alpha.edit_config(old, new);

@@ -1,10 +1,11 @@
 //! The vault on three nodes: any one may be lost, frozen, cut off, put back or damaged.
 
-use std::fs;
+use std::{fs, thread};
 
 use serde_json::{Value, json};
+use zonemesh::model::limits::LOGINS_AT_ONCE;
 
-use crate::scene::THREE;
+use crate::scene::*;
 use crate::support::{Mesh, Node, Zone, eventually, eventually_eq, eventually_some};
 
 fn leader(node: &Node) -> String {
@@ -104,12 +105,18 @@ fn a_leader_that_is_cut_off_acknowledges_and_reads_nothing() {
     mesh.links_of(&alone).for_each(|link| link.stall());
     let mut operator = mesh[&*alone].operator();
     let read = operator.send("player-get", json!({"player": "ann"}));
-    operator.err("player-put", json!({"player": "ann", "state": "alone"}), "vault-unreachable");
+    let change = operator.send("player-put", json!({"player": "bob", "state": "waits"}));
     operator.reply_err(read, "vault-unreachable");
 
     put(&mesh[other_than(&alone)], "ann", json!("after"));
+    mesh[other_than(&alone)].operator().err(
+        "player-get",
+        json!({"player": "bob"}),
+        "no-such-player",
+    );
     mesh.links_of(&alone).for_each(|link| link.heal());
-    assert_eq!(get(&mesh[&*alone], "ann"), "after");
+    operator.reply_ok(change);
+    assert_eq!([get(&mesh[&*alone], "ann"), get(&mesh[&*alone], "bob")], ["after", "waits"]);
 }
 
 #[test]
@@ -162,6 +169,114 @@ fn a_flipped_bit_is_never_served_or_backed_up_and_is_mended_from_another_copy() 
 }
 
 #[test]
+fn of_two_nodes_the_mirror_mends_a_flipped_bit() {
+    let mesh = Mesh::start(TWO);
+    put(&mesh["alpha"], "ann", json!({"gold": 1000}));
+    flip_gold(&mesh["alpha"]);
+    assert_eq!(get(&mesh["alpha"], "ann"), json!({"gold": 1000}));
+    mesh.settle();
+    assert_eq!(kept_stores(&mesh["alpha"]), 1);
+}
+
+#[test]
+fn on_a_lone_node_a_flipped_bit_fails_one_player_by_name_until_they_are_put_back() {
+    let mesh = Mesh::start(ONE);
+    let (node, mut forest) = (&mesh["alpha"], mesh["alpha"].world("Forest"));
+    put(node, "ann", json!({"gold": 1000}));
+    node.cli(&["backup", "good"]).ok();
+    flip_gold(node);
+    let refusal = forest.err("login", json!({"player": "ann"}), "player-unreachable");
+    assert_says(&refusal["message"], r#"player "ann" is damaged"#);
+    node.cli(&["backup", "good"]).ends(1, &["players/ann"]);
+    node.cli(&["players", "export"]).ends(1, &["is damaged"]);
+    let bob = forest.login("bob");
+    forest.mail(&bob, "ann", json!("get well"));
+
+    node.cli(&["players", "export", "ann.jsonl", "--player", "ann", "--from", "good"]).ok();
+    node.cli(&["players", "import", "ann.jsonl"]).ok();
+    forest.expect_login("ann", json!({"gold": 1000}), false);
+    node.cli(&["backup", "good"]).ok();
+}
+
+#[test]
+fn on_a_lone_node_damaged_mail_fails_its_receiver_at_most() {
+    let mesh = Mesh::start(ONE);
+    let (node, mut forest) = (&mesh["alpha"], mesh["alpha"].world("Forest"));
+    put(node, "ann", json!(1));
+    let bob = forest.login("bob");
+    for data in ["spoilt", "whole"] {
+        forest.mail(&bob, "ann", json!(data));
+    }
+    let db = rusqlite::Connection::open(node.state().join("vault.db")).unwrap();
+    let spoil =
+        |rows| db.execute(&format!("UPDATE rows SET checksum = checksum + 1 WHERE {rows}"), []);
+    assert_eq!(spoil("key = 'mailboxes/ann'"), Ok(1));
+    forest.mail(&bob, "ann", json!("later"));
+    assert_eq!(spoil("key LIKE 'letters/%' AND CAST(value AS TEXT) LIKE '%spoilt%'"), Ok(1));
+
+    let refusal = forest.err("login", json!({"player": "ann"}), "player-unreachable");
+    assert_says(&refusal["message"], r#"letter for player "ann" is damaged"#);
+    let inbox = node.operator().ok("player-get", json!({"player": "ann"}))["inbox"].take();
+    node.operator().ok("player-put", json!({"player": "ann", "inbox": inbox}));
+    let ann = forest.login("ann");
+    assert_eq!(column(&forest.inbox(&ann), "data"), ["whole", "later"]);
+}
+
+#[test]
+fn a_drain_does_not_say_that_a_node_which_the_vault_needs_can_be_stopped() {
+    for (names, down) in [(THREE, "gamma"), (TWO, "beta")] {
+        let mut mesh = Mesh::start(names);
+        mesh[down].kill();
+        eventually("the copy is missed", || {
+            mesh["alpha"].operator().status()["vault_copies"]["to_spare"] == 0
+        });
+        let said = mesh["alpha"].cli(&["drain"]).ok();
+        assert!(said.contains("the vault cannot do without it"), "{said}");
+    }
+}
+
+#[test]
+fn the_players_of_a_lost_host_all_come_back_at_once() {
+    let mut mesh = Mesh::plan(THREE).timeout("resume", "2s").timeout("recall", "1m").start();
+    let log_in_all = |zone: &mut Zone| {
+        let login = |player| zone.send("login", json!({"player": player}));
+        let asked = Vec::from_iter((0..4 * LOGINS_AT_ONCE).map(login));
+        asked.into_iter().for_each(|id| drop(zone.reply_ok(id)));
+    };
+    log_in_all(&mut mesh["gamma"].world("Pit"));
+    mesh["gamma"].kill();
+    log_in_all(&mut mesh["beta"].world("Cave"));
+}
+
+#[test]
+fn restarting_each_node_in_turn_evicts_nobody_and_fails_no_request() {
+    let mut mesh = Mesh::start(THREE);
+    let mut zones = THREE.iter().map(|name| mesh[*name].world(name)).collect::<Vec<_>>();
+    let players = Vec::from_iter(zones.iter_mut().zip(THREE).map(|(zone, name)| zone.login(name)));
+    for (index, name) in THREE.iter().enumerate() {
+        let (next, node) = ((index + 1) % 3, &mut mesh[*name]);
+        let (zone, world) = (&mut zones[next], THREE[next]);
+        thread::scope(|scope| {
+            let restart = scope.spawn(|| {
+                assert!(node.terminate().success());
+                node.start();
+            });
+            for version in (0..).take_while(|_| !restart.is_finished()) {
+                zone.save(&players[next], json!(version));
+                zone.ok("world-save", json!({"world": world, "state": 0, "version": version}));
+                let visitor = zone.login("visitor");
+                zone.ok("logout", visitor.held());
+            }
+        });
+        let (zone, held) = resume(&mesh[*name], &zones[index], name);
+        assert_eq!(held, [players[index].clone()]);
+        zones[index] = zone;
+        mesh.settle();
+    }
+    zones.iter_mut().for_each(|zone| zone.expect_no("evict"));
+}
+
+#[test]
 fn votes_decide_who_has_a_copy() {
     let mesh = Mesh::start(&["alpha", "beta", "gamma", "delta"]);
     put(&mesh["alpha"], "ann", json!(1));
@@ -201,7 +316,7 @@ fn a_lone_node_grows_to_three_and_a_drained_one_leaves() {
     mesh.start_all();
     wait_for_voters(&mesh["alpha"], THREE);
 
-    assert!(!mesh["alpha"].cli(&["drain"]).ok().contains("logins on every node wait"));
+    assert!(mesh["alpha"].cli(&["drain"]).ok().contains("can be stopped"));
     eventually("another node leads", || leader(&mesh["beta"]) != "alpha");
     mesh["alpha"].terminate();
     assert_eq!(get(&mesh["gamma"], "39"), "x".repeat(100_039));

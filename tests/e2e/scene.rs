@@ -159,17 +159,6 @@ pub fn says(player: &str, speech: &str) -> Value {
     json!({"player": player, "speech": speech})
 }
 
-/// Saves `state`, and waits until the vault has its fallback copy.
-#[track_caller]
-pub fn save_and_copy(zone: &mut Zone, player: &Player, state: Value) {
-    // A lookup shows no state, but it shows the place that was saved with it.
-    let x = f64::from(getrandom::u32().unwrap());
-    let saved = player.with(json!({"state": state, "x": x, "y": 0, "z": 0}));
-    zone.ok("save", json!({"players": [saved]}));
-    let lookup = json!({"player": player.id});
-    eventually_eq(|| zone.ok("player-lookup", lookup.clone())["last"]["x"].as_f64(), Some(x));
-}
-
 /// The size of a line from [`pour`].
 pub const POURED_BYTES: u64 = 32 << 10;
 

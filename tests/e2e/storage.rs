@@ -7,16 +7,16 @@ use fastrand::Rng;
 use serde_json::json;
 use zonemesh::config::Config;
 use zonemesh::host::database::{Fault, Session, Term};
-use zonemesh::host::store::{Draft, Image, Store};
-use zonemesh::mesh::stored::{Account, Cargo, Mark, Owner, Parcel, PostWrite, Sanction, StoreId};
-use zonemesh::mesh::vault::{Entry, Quarantined, Shelf, Tables};
+use zonemesh::host::store::{Draft, Image};
+use zonemesh::mesh::stored::{Sanction, StoreId};
+use zonemesh::mesh::vault::{Holder, Quarantined, Shelf, Tables};
 use zonemesh::model::limits::{BODY_BYTES, NAME_CHARS};
 use zonemesh::model::{Epoch, Generation, PlayerId, Position, Record, UnixMs};
 
 use crate::contents;
 use crate::memory_vault::{self, Transaction};
 use crate::scene::{ONE, TWO};
-use crate::support::{MariaDb, Mesh, database_url, eventually};
+use crate::support::{MariaDb, Mesh, database_url};
 
 /// Texts that a collation, a charset, a quoting or a pattern would confuse.
 const TEXTS: [&str; 16] = [
@@ -72,11 +72,13 @@ fn exercise<T: Tables>(tables: &mut T, seed: u64) -> Result<Vec<String>, T::Erro
     for _ in 0..12 {
         let player: PlayerId = text(rng).parse().unwrap();
         let (shelf, key) = (rng.choice(SHELVES).unwrap(), text(rng) + &text(rng));
-        let store = StoreId([rng.u8(..2); 8]);
         let record = record(rng, player.clone());
         match rng.u8(..12) {
-            0..3 => tables.put_entry(&Entry { record, resting: rng.bool() })?,
-            3 => tables.delete_entry(&player, Generation(rng.u64(..1 << 32)))?,
+            0..3 => tables.put_record(&record)?,
+            3 => {
+                tables.put_holder(&player, None)?;
+                tables.delete_record(&player, Generation(rng.u64(..1 << 32)))?;
+            }
             4 => {
                 let (stamp, kept) = (record.stamp(), Quarantined { record, since: UnixMs(7) });
                 tables.put_quarantined(&player, stamp, rng.bool().then_some(&kept))?;
@@ -85,34 +87,28 @@ fn exercise<T: Tables>(tables: &mut T, seed: u64) -> Result<Vec<String>, T::Erro
                 let sanction = Sanction { version: rng.u64(..), ..Sanction::default() };
                 tables.put_sanction(&player, rng.bool().then_some(sanction))?;
             }
-            6 => {
-                let (acked, mark) = (rng.u64(..6), Mark::default());
-                let account = Account { owner: Owner::Vault, acked, mark, retired: false };
-                tables.write_post(PostWrite::Account(store, account))?;
-                tables.put_settled(rng.u64(..1 << 40))?;
-            }
-            7 => {
-                let parcel = Parcel { tag: rng.u32(..), cargo: Cargo::Home(record) };
-                tables.write_post(PostWrite::Parcel(store, rng.u64(1..8), parcel))?;
-                tables.put_condemned(&text(rng))?;
+            6 | 7 => {
+                tables.put_record(&record)?;
+                tables.put_holder(&player, rng.bool().then_some(&Holder::Unreported))?;
             }
             _ => {
                 let value = Vec::from_iter((0..rng.usize(..3) * 300).map(|_| rng.u8(..)));
                 tables.shelve(shelf, &key, (rng.u8(..4) > 0).then_some(&value))?;
             }
         }
-        note(&(tables.entry(&player)?, tables.deleted(&player)?, tables.quarantined(&player)?));
+        note(&tables.holder(&player)?);
+        note(&(tables.record(&player)?, tables.deleted(&player)?, tables.quarantined(&player)?));
         note(&tables.named(&text(rng).parse().unwrap())?);
         let after = rng.bool().then_some(&player);
-        note(&(tables.entry_after(after)?, tables.quarantined_after(after)?));
+        note(&(tables.record_after(after)?, tables.quarantined_after(after)?));
         let (prefix, after) = (rng.choice(["", "a", "ann", "a%", "🙂"]).unwrap(), text(rng));
         let after = rng.bool().then_some(after.as_str());
         note(&(tables.shelved(shelf, &key)?, tables.shelved_after(shelf, prefix, after, 5)?));
     }
     let mut sanctions = tables.sanctions()?;
     sanctions.sort_by(|a, b| a.0.cmp(&b.0));
-    note(&(sanctions, tables.post()?, tables.settled()?, tables.condemned()?));
-    note(&(tables.count_entries()?, tables.count_quarantined()?));
+    note(&sanctions);
+    note(&(tables.count_records()?, tables.count_quarantined()?));
     Ok(answers)
 }
 
@@ -133,7 +129,7 @@ fn the_embedded_store_keeps_everything_apart_and_whole() {
     let path = folder.path().join("vault.db");
     Draft::create(&path).unwrap().finish().unwrap();
     assert_answers_as_memory_does(|seed| {
-        Image::open(&path, Store::Vault).unwrap().edit(|tables| exercise(tables, seed)).unwrap()
+        Image::open(&path).unwrap().edit(|tables| exercise(tables, seed)).unwrap()
     });
 }
 
@@ -158,12 +154,8 @@ fn assert_serves_the_services(mut mesh: Mesh) -> Vec<u8> {
 
 fn assert_restores(mesh: &mut Mesh, backup: &[u8]) {
     fs::write(mesh["alpha"].folder().join("all"), backup).unwrap();
-    mesh["alpha"].cli(&["restore", "all", "--only", "vault"]).ok();
+    mesh["alpha"].cli(&["restore", "all", "--go-back"]).ok();
     mesh["alpha"].start();
-    let mut operator = mesh["alpha"].operator();
-    eventually("the restored vault is adopted", || {
-        operator.call("vault-adopt", json!({}))["status"] == true
-    });
     mesh.settle();
     contents::expect_filled(mesh.nodes.last().unwrap());
 }
@@ -209,8 +201,7 @@ fn the_database_keeps_everything_apart_and_whole() {
     take_term(&config).end().unwrap();
     let image = zonemesh::host::database::download(database, &file, &|_| {}).unwrap();
     let checksums = |prefix: &str| {
-        let tables =
-            ["players", "quarantine", "deleted", "sanctions", "shelves", "accounts", "parcels"];
+        let tables = ["players", "quarantine", "deleted", "sanctions", "shelves"];
         tables
             .map(|table| server.sql(&format!("CHECKSUM TABLE game.{prefix}{table}")))
             .map(|line| line.rsplit('\t').next().unwrap().parse::<u64>().unwrap())
@@ -226,8 +217,8 @@ fn a_term_that_is_over_neither_reads_nor_writes() {
     let server = MariaDb::start();
     let config = config(&server);
     let (mut earlier, mut later) = (take_term(&config), take_term(&config));
-    let refused = earlier.transaction(|tables| tables.put_settled(7));
+    let refused = earlier.transaction(|tables| SHELVES[0].put(tables, "key", &7));
     assert!(matches!(refused, Err(Fault::Fenced)), "{refused:?}");
     drop(earlier);
-    assert_eq!(later.transaction(|tables| tables.settled()).unwrap(), Some(0));
+    assert_eq!(later.transaction(|tables| tables.shelved(SHELVES[0], "key")).unwrap(), None);
 }

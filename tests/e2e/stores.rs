@@ -30,8 +30,8 @@ fn assert_refused(node: &mut Node, file: &Path, why: &str) {
 }
 
 #[test]
-fn the_stores_are_private_and_only_the_vaults_host_has_a_vault() {
-    let mesh = Mesh::start(&["alpha", "beta"]);
+fn the_stores_are_private_and_a_node_without_a_vote_has_no_vault() {
+    let mesh = Mesh::plan(&["alpha", "beta"]).without_vote("beta").start();
     let mode = |path: &Path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
     let state = mesh["alpha"].state();
     assert_eq!(mode(&state), 0o700);
@@ -58,7 +58,7 @@ fn a_state_folder_serves_one_node_at_a_time_and_only_its_own() {
 }
 
 #[test]
-fn a_damaged_store_is_refused_by_name_and_left_as_it_is() {
+fn a_damaged_vault_is_refused_by_name_and_a_damaged_node_store_is_set_aside() {
     let damages: [fn(&mut Vec<u8>); 7] = [
         |bytes| bytes.clear(),
         |bytes| bytes.truncate(1),
@@ -66,22 +66,47 @@ fn a_damaged_store_is_refused_by_name_and_left_as_it_is() {
         |bytes| bytes.truncate(bytes.len() - 100),
         |bytes| bytes.fill(0),
         |bytes| bytes[..16].fill(b'x'),
-        |bytes| bytes[3 * 4096..5 * 4096].fill(0xa5),
+        |bytes| bytes[2 * 4096..4 * 4096].fill(0xa5),
     ];
     let mut mesh = stopped_with_a_player();
     let node = &mut mesh["alpha"];
-    for file in ["node.db", "vault.db"].map(|name| node.state().join(name)) {
-        let sound = fs::read(&file).unwrap();
-        for damage in damages {
-            let mut bytes = sound.clone();
-            damage(&mut bytes);
-            fs::write(&file, bytes).unwrap();
-            assert_refused(node, &file, "the store is damaged");
-        }
-        fs::write(&file, sound).unwrap();
+    let [own, vault] = ["node.db", "vault.db"].map(|name| node.state().join(name));
+    for damage in damages {
+        let [sound, mut bytes] = [(); 2].map(|()| fs::read(&vault).unwrap());
+        damage(&mut bytes);
+        fs::write(&vault, bytes).unwrap();
+        assert_refused(node, &vault, "the store is damaged");
+        fs::write(&vault, sound).unwrap();
+
+        let mut bytes = fs::read(&own).unwrap();
+        damage(&mut bytes);
+        fs::write(&own, &bytes).unwrap();
+        assert_eq!(start_without_its_store(node), bytes);
     }
+}
+
+/// Asserts that the node sets its store aside, and has lost nothing. Returns what was set aside.
+#[track_caller]
+fn start_without_its_store(node: &mut Node) -> Vec<u8> {
     node.start();
-    assert_eq!(node.world("Forest").ok("login", json!({"player": "ann"}))["state"], 7);
+    node.world("Forest").expect_login("ann", json!(7), false);
+    assert!(node.terminate().success());
+    let log = node.log();
+    let (_, kept) = log.rsplit_once("and is kept in ").unwrap();
+    fs::read(Path::new(kept.split(';').next().unwrap()).join("node.db")).unwrap()
+}
+
+#[test]
+fn a_flipped_bit_in_the_state_of_a_player_who_is_online_is_never_served() {
+    let mut mesh = stopped_with_a_player();
+    let node = &mut mesh["alpha"];
+    node.start();
+    node.world("Forest").login("ann");
+    assert!(node.terminate().success());
+    let flip = r#"UPDATE rows SET value = CAST(replace(CAST(value AS TEXT), '"state":7', '"state":6') AS BLOB)"#;
+    rusqlite::Connection::open(node.state().join("node.db")).unwrap().execute(flip, []).unwrap();
+    start_without_its_store(node);
+    assert!(node.log().contains(r#""held/ann" does not match its checksum"#));
 }
 
 #[test]
@@ -100,23 +125,19 @@ fn a_log_without_its_store_is_refused_and_kept() {
 }
 
 #[test]
-fn a_store_of_a_newer_format_of_another_kind_or_with_a_bad_row_is_refused() {
+fn a_store_of_a_newer_format_is_refused() {
     let mut mesh = stopped_with_a_player();
     let node = &mut mesh["alpha"];
-    let file = node.state().join("node.db");
-    let sound = fs::read(&file).unwrap();
-    for (change, why) in [
-        (
-            "PRAGMA user_version = 4",
+    for file in ["vault.db", "node.db"].map(|name| node.state().join(name)) {
+        rusqlite::Connection::open(&file)
+            .unwrap()
+            .execute_batch("PRAGMA user_version = 4")
+            .unwrap();
+        assert_refused(
+            node,
+            &file,
             "the store has format version 4, and this zonemesh reads up to 3",
-        ),
-        ("PRAGMA application_id = 0", "the store is damaged (it is not a zonemesh node.db)"),
-        ("DROP TABLE held", "the store is damaged (no such table: held"),
-        ("INSERT INTO held VALUES ('bob', '{')", "the store is damaged"),
-    ] {
-        rusqlite::Connection::open(&file).unwrap().execute_batch(change).unwrap();
-        assert_refused(node, &file, why);
-        fs::write(&file, &sound).unwrap();
+        );
     }
 }
 

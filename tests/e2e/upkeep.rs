@@ -89,7 +89,7 @@ fn the_openssh_route_is_set_up_by_pasting() {
 }
 
 #[test]
-fn drain_counts_down_the_players_and_then_the_outbox() {
+fn drain_counts_down_the_players_and_then_the_journal() {
     let mut mesh = Mesh::start(&["alpha", "beta"]);
     let mut forest = mesh["beta"].world("Forest");
     let ann = forest.login("ann");
@@ -108,8 +108,8 @@ fn drain_counts_down_the_players_and_then_the_outbox() {
 
     mesh["alpha"].kill();
     forest.ok("logout", ann.held());
-    shows("left: 0 in worlds, 0 arriving, 1 in the outbox for the vault\n");
-    assert!(mesh["beta"].paste("zonemesh status").stdout.contains("OUTBOX FOR"));
+    shows("left: 0 in worlds, 0 arriving, 1 changes for the vault\n");
+    assert!(mesh["beta"].paste("zonemesh status").stdout.contains("their saves are on one disk"));
     assert_eq!(drain.try_wait().unwrap(), None);
     mesh["alpha"].start();
     shows("beta is drained");
@@ -131,7 +131,7 @@ fn a_drain_can_be_cancelled_and_a_deadline_evicts() {
     alpha.paste("zonemesh drain --deadline soon").ends(2, &["such as 90s"]);
     alpha.paste("zonemesh drain --deadline 1s --cancel").ends(2, &[]);
     let printed = alpha.paste("zonemesh drain --deadline 100ms").ok();
-    assert!(printed.contains("alpha is drained") && printed.contains("it is the vault"));
+    assert!(printed.contains("alpha is drained") && printed.contains("cannot do without it"));
     forest.event("evict");
 }
 

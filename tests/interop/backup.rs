@@ -61,8 +61,8 @@ fn a_backup_to_a_full_disk_says_so_and_leaves_nothing_there() {
     let mesh = Mesh::start(&["alpha"]);
     let node = &mesh["alpha"];
     fs::create_dir(node.folder().join("small")).unwrap();
-    // Too small for an image, and then for the backup beside the images.
-    for size in ["16k", "160k"] {
+    // Too small for the copy of the node's store, and then for the vault's beside it.
+    for size in ["16k", "32k"] {
         let script = format!(
             "mount -t tmpfs -o size={size} tmpfs small
              if \"$0\" --config peers.toml backup small/all; then exit 1; fi

@@ -80,7 +80,7 @@ fn start_traced(node: &mut Node) {
 
 #[derive(Debug)]
 enum Call {
-    /// A write to the log of `node.db` began, with these bytes.
+    /// A write to the log of `vault.db` began, with these bytes.
     Logged(String),
     /// A sync of that log returned.
     Synced,
@@ -99,7 +99,7 @@ fn stop_traced(node: &mut Node) -> Vec<Call> {
     let mut syncing = HashMap::new();
     let call = |line: &str| {
         let (thread, call) = line.split_once(' ')?;
-        let on_the_log = call.contains("/node.db-wal>");
+        let on_the_log = call.contains("/vault.db-wal>");
         if call.contains("sync(") {
             syncing.insert(thread.to_owned(), on_the_log);
         }

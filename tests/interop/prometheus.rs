@@ -8,7 +8,7 @@ use crate::support::{BINARY, Host, Mesh, Web, code_blocks};
 
 const PAGE: &str = include_str!("../../docs/monitoring.md");
 
-/// A peer and the vault go down after five minutes, and the records for the vault stay.
+/// A peer and the vault go down after five minutes.
 const OUTAGE: &str = r#"
 rule_files: [zonemesh.rules.yml]
 tests:
@@ -16,7 +16,7 @@ tests:
     input_series:
       - { series: 'zonemesh_peer_up{instance="a",peer="beta"}', values: 1x4 0x20 }
       - { series: 'zonemesh_vault_up{instance="a"}', values: 1x4 0x20 }
-      - { series: 'zonemesh_vault_outbox_records{instance="a"}', values: 0x4 3x20 }
+      - { series: 'zonemesh_vault_spare_copies{instance="a"}', values: 1x4 0x20 }
     promql_expr_test:
       - { eval_time: 4m, expr: ALERTS, exp_samples: [] }
       - eval_time: 20m
@@ -24,7 +24,7 @@ tests:
         exp_samples:
           - { labels: '{alertname="ZonemeshPeerDown"}', value: 1 }
           - { labels: '{alertname="ZonemeshVaultDown"}', value: 1 }
-          - { labels: '{alertname="ZonemeshRecordsWaiting"}', value: 1 }
+          - { labels: '{alertname="ZonemeshNoSpareCopy"}', value: 1 }
 "#;
 
 fn promtool(host: &Host, arguments: &[&str]) -> Command {

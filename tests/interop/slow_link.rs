@@ -9,11 +9,11 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use crate::network::Network;
-use crate::support::{Mesh, Player, Zone, eventually, eventually_eq};
+use crate::support::{Mesh, Player, Zone, eventually_eq};
 
 const NAMES: [&str; 2] = ["alpha", "beta"];
 
-/// Alpha has the vault and the world "Town", and beta has "Cave".
+/// Alpha alone has the vault and the world "Town", and beta has "Cave".
 struct Scene {
     town: Zone,
     cave: Zone,
@@ -26,7 +26,7 @@ impl Scene {
     fn new(kbit_per_s: u32, delay_ms: u32) -> Self {
         let network = Network::new(delay_ms);
         network.limit(kbit_per_s);
-        let mut mesh = Mesh::plan(&NAMES).without_address("beta").build();
+        let mut mesh = Mesh::plan(&NAMES).without_address("beta").without_vote("beta").build();
         let local = mesh["alpha"].ssh_address();
         let public = SocketAddr::new(Network::address(0), local.port());
         let [town, cave] = [(0, "Town"), (1, "Cave")].map(|(side, world)| {
@@ -63,8 +63,8 @@ impl Scene {
         (started.elapsed(), self.network.sent_bytes(1) - before)
     }
 
-    fn has_parcels(&mut self) -> bool {
-        self.operators[1].status()["outboxes"] != json!([])
+    fn has_changes(&mut self) -> bool {
+        self.operators[1].status()["journal"] != 0
     }
 
     fn counters(&mut self, name: &str) -> [u64; 2] {
@@ -81,11 +81,10 @@ impl Scene {
 
         let state = "x".repeat(bytes - 2);
         let (before, started) = (self.network.sent_bytes(1), Instant::now());
-        for login in &logins {
-            self.cave.ok("logout", Player::of(login).with(json!({"state": state})));
-        }
+        let logout = |it| self.cave.send("logout", Player::of(it).with(json!({"state": state})));
+        let logouts = Vec::from_iter(logins.iter().map(logout));
         meanwhile(self);
-        eventually("the records are home", || !self.has_parcels());
+        logouts.into_iter().for_each(|id| drop(self.cave.reply_ok(id)));
         let (time, sent) = (started.elapsed(), self.network.sent_bytes(1) - before);
         println!(
             "{players} x {bytes} bytes: {time:.2?} and {sent} bytes; \
@@ -115,7 +114,7 @@ fn a_large_logout_crosses_a_slow_link_while_calls_and_chat_pass_it() {
             assert_eq!(town.event("message")["data"], round);
             println!("a call and a line of chat: {:.2?}", started.elapsed());
         }
-        assert!(scene.has_parcels(), "they have waited for the logout");
+        assert!(scene.has_changes(), "they have waited for the logout");
     });
 }
 

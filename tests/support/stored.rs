@@ -12,7 +12,7 @@ impl Node {
         Ran::of(command)
     }
 
-    /// Waits until the vault has `state` for `player`, at rest or as a fallback copy.
+    /// Waits until the vault has `state` for `player`.
     #[track_caller]
     pub fn wait_for_stored(&self, player: &str, state: &Value, resting: bool) {
         let mut operator = self.operator();
@@ -23,7 +23,7 @@ impl Node {
         eventually_eq(stored, (state.clone(), resting.into()));
     }
 
-    /// Has `player` visit `zone` and leave with `state`, and waits until that is in the vault.
+    /// Has `player` visit `zone` and leave with `state`.
     #[track_caller]
     pub fn rest(&self, zone: &mut Zone, player: &str, state: Value) {
         let held = zone.login(player);
@@ -31,7 +31,7 @@ impl Node {
         self.wait_for_stored(player, &state, true);
     }
 
-    /// Has `player` log in to `zone` and save `state`, and waits until the vault has the copy.
+    /// Has `player` log in to `zone` and save `state`.
     #[track_caller]
     pub fn play(&self, zone: &mut Zone, player: &str, state: Value) -> Player {
         let held = zone.login(player);

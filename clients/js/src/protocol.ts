@@ -103,7 +103,7 @@ export interface DrainRequest {
 }
 
 export interface DrainReply {
-  outboxed: number;
+  journal: number;
   players: number;
 }
 
@@ -843,11 +843,6 @@ export interface MeshStatusReplyNodes {
   via?: string | null;
 }
 
-export interface MeshStatusReplyOutboxes {
-  node?: string | null;
-  records: number;
-}
-
 export interface MeshStatusReplyQueues {
   node: string;
   polling: number;
@@ -867,6 +862,7 @@ export interface MeshStatusReplyTemplates {
 
 export interface MeshStatusReplyVaultCopies {
   behind: string[];
+  mirror?: string | null;
   seats: number;
   to_spare: number;
   voters: string[];
@@ -878,16 +874,18 @@ export interface MeshStatusReply {
   disk_free_bytes?: number | null;
   failures: MeshStatusReplyFailures[];
   instances: number;
+  journal: number;
   node: string;
   nodes: MeshStatusReplyNodes[];
-  outboxes: MeshStatusReplyOutboxes[];
+  on_one_disk: boolean;
   players: number;
   quarantined: number | null;
   queues: MeshStatusReplyQueues[];
   scheduled: number | null;
   seats: number;
+  stranded: boolean;
   templates: MeshStatusReplyTemplates[];
-  unsettled: boolean;
+  upgrading: boolean;
   vault: string | null;
   vault_copies?: MeshStatusReplyVaultCopies | null;
   vault_host?: string | null;
@@ -906,8 +904,10 @@ export interface PeerForgetReplyPlayers {
 }
 
 export interface PeerForgetReply {
+  copy_changed_at: number | null;
   count: number;
   players: PeerForgetReplyPlayers[];
+  recovered: boolean;
 }
 
 export type PingRequest = Record<string, never>;
@@ -1331,14 +1331,6 @@ export interface QuarantineListReply {
   records: QuarantineListReplyRecords[];
 }
 
-export interface QuarantineResolveRequest {
-  epoch: number;
-  keep: "current" | "quarantined";
-  player: string | number;
-}
-
-export type QuarantineResolveReply = Record<string, never>;
-
 export type ReloadRequest = Record<string, never>;
 
 export interface ReloadReply {
@@ -1604,21 +1596,6 @@ export interface VaultAdoptReply {
   changed: boolean;
   replaces: string | null;
   store: string;
-}
-
-export interface VaultSettleRequest {
-  dry_run?: boolean | null;
-}
-
-export interface VaultSettleReplyPlayers {
-  name: string;
-  player: string;
-  saved_at: number;
-}
-
-export interface VaultSettleReply {
-  count: number;
-  players: VaultSettleReplyPlayers[];
 }
 
 export interface WorldAnswerRequest {
@@ -2095,6 +2072,17 @@ export interface TraceEvent {
   world: string;
 }
 
+export interface VaultAwayEvent {
+  from: "vault-away";
+  node: string;
+  saves_wait: boolean;
+}
+
+export interface VaultBackEvent {
+  from: "vault-back";
+  node: string;
+}
+
 export interface WallEvent {
   from: "wall";
   speech: string;
@@ -2267,7 +2255,6 @@ export interface Commands {
   "player-put": { request: PlayerPutRequest; reply: PlayerPutReply };
   "publish": { request: PublishRequest; reply: PublishReply };
   "quarantine-list": { request: QuarantineListRequest; reply: QuarantineListReply };
-  "quarantine-resolve": { request: QuarantineResolveRequest; reply: QuarantineResolveReply };
   "reload": { request: ReloadRequest; reply: ReloadReply };
   "save": { request: SaveRequest; reply: SaveReply };
   "schedule": { request: ScheduleRequest; reply: ScheduleReply };
@@ -2285,7 +2272,6 @@ export interface Commands {
   "unschedule": { request: UnscheduleRequest; reply: UnscheduleReply };
   "unsubscribe": { request: UnsubscribeRequest; reply: UnsubscribeReply };
   "vault-adopt": { request: VaultAdoptRequest; reply: VaultAdoptReply };
-  "vault-settle": { request: VaultSettleRequest; reply: VaultSettleReply };
   "world-answer": { request: WorldAnswerRequest; reply: WorldAnswerReply };
   "world-call": { request: WorldCallRequest; reply: WorldCallReply };
   "world-list": { request: WorldListRequest; reply: WorldListReply };
@@ -2329,6 +2315,8 @@ export interface Events {
   "speech": SpeechEvent;
   "tick": TickEvent;
   "trace": TraceEvent;
+  "vault-away": VaultAwayEvent;
+  "vault-back": VaultBackEvent;
   "wall": WallEvent;
   "whisper": WhisperEvent;
   "world-down": WorldDownEvent;

@@ -116,7 +116,7 @@ class DrainRequest(TypedDict):
 
 
 class DrainReply(TypedDict):
-    outboxed: int
+    journal: int
     players: int
 
 
@@ -880,11 +880,6 @@ class MeshStatusReplyNodes(TypedDict):
     via: NotRequired[str | None]
 
 
-class MeshStatusReplyOutboxes(TypedDict):
-    node: NotRequired[str | None]
-    records: int
-
-
 class MeshStatusReplyQueues(TypedDict):
     node: str
     polling: int
@@ -904,6 +899,7 @@ class MeshStatusReplyTemplates(TypedDict):
 
 class MeshStatusReplyVaultCopies(TypedDict):
     behind: Sequence[str]
+    mirror: NotRequired[str | None]
     seats: int
     to_spare: int
     voters: Sequence[str]
@@ -915,16 +911,18 @@ class MeshStatusReply(TypedDict):
     disk_free_bytes: NotRequired[int | None]
     failures: Sequence[MeshStatusReplyFailures]
     instances: int
+    journal: int
     node: str
     nodes: Sequence[MeshStatusReplyNodes]
-    outboxes: Sequence[MeshStatusReplyOutboxes]
+    on_one_disk: bool
     players: int
     quarantined: int | None
     queues: Sequence[MeshStatusReplyQueues]
     scheduled: int | None
     seats: int
+    stranded: bool
     templates: Sequence[MeshStatusReplyTemplates]
-    unsettled: bool
+    upgrading: bool
     vault: str | None
     vault_copies: NotRequired[MeshStatusReplyVaultCopies | None]
     vault_host: NotRequired[str | None]
@@ -943,8 +941,10 @@ class PeerForgetReplyPlayers(TypedDict):
 
 
 class PeerForgetReply(TypedDict):
+    copy_changed_at: int | None
     count: int
     players: Sequence[PeerForgetReplyPlayers]
+    recovered: bool
 
 
 class PingRequest(TypedDict):
@@ -1376,16 +1376,6 @@ class QuarantineListReply(TypedDict):
     records: Sequence[QuarantineListReplyRecords]
 
 
-class QuarantineResolveRequest(TypedDict):
-    epoch: int
-    keep: Literal["current"] | Literal["quarantined"]
-    player: str | int
-
-
-class QuarantineResolveReply(TypedDict):
-    pass
-
-
 class ReloadRequest(TypedDict):
     pass
 
@@ -1659,21 +1649,6 @@ class VaultAdoptReply(TypedDict):
     changed: bool
     replaces: str | None
     store: str
-
-
-class VaultSettleRequest(TypedDict):
-    dry_run: NotRequired[bool | None]
-
-
-class VaultSettleReplyPlayers(TypedDict):
-    name: str
-    player: str
-    saved_at: int
-
-
-class VaultSettleReply(TypedDict):
-    count: int
-    players: Sequence[VaultSettleReplyPlayers]
 
 
 class WorldAnswerRequest(TypedDict):
@@ -2185,6 +2160,19 @@ TraceEvent = TypedDict("TraceEvent", {
     "from": Literal["trace"],
     "packet": Any,
     "world": str,
+})
+
+
+VaultAwayEvent = TypedDict("VaultAwayEvent", {
+    "from": Literal["vault-away"],
+    "node": str,
+    "saves_wait": bool,
+})
+
+
+VaultBackEvent = TypedDict("VaultBackEvent", {
+    "from": Literal["vault-back"],
+    "node": str,
 })
 
 

@@ -6,16 +6,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::census::Step;
 use super::instances;
-use super::movement::Moves;
-use super::post::Letter;
-use super::stored::{Pin, Sanction, Serial, StoreId};
+use super::movement::{Moves, Walk};
+use super::stored::{Incarnation, Pin, Sanction, Serial, StoreId};
 use super::stream::Lane;
 use super::vault::{Answer, Question, Standing};
 use crate::model::{
-    ChannelName, Epoch, Generation, Json, NodeName, PlayerId, PlayerName, Rank, Ticket, TicketHash,
-    UnixMs, WorldName,
+    ChannelName, Epoch, Generation, Json, NodeName, PlayerId, PlayerName, Position, Rank, Ticket,
+    TicketHash, UnixMs, WorldName,
 };
 use crate::wire::Failure;
 use crate::wire::event::Traveller;
@@ -44,10 +42,8 @@ pub(super) enum Control {
     Unsubscribe(ChannelName),
     Moves(Moves),
 
-    Post(Letter),
     ToVault(Question),
     FromVault(Answer),
-    Census(Serial, Step),
     Match(super::matchmaker::Packet),
 
     Offer(Serial, Offer),
@@ -64,15 +60,9 @@ pub(super) enum Control {
         login: Serial,
         world: WorldName,
     },
-    /// Answers a `late` recall: the record is in an outbox, and a slow link is carrying it.
+    /// Answers a `late` recall: a slow link is carrying records to or from the holder.
     Coming {
         login: Serial,
-    },
-    /// Answers a recall for an earlier generation than the one that is held. The login asks again
-    /// if it is still waiting, so that a late recall cannot evict the login that it led to.
-    Later {
-        login: Serial,
-        generation: Generation,
     },
 
     Call {
@@ -101,8 +91,6 @@ impl Control {
     pub fn lane(&self) -> Lane {
         use instances::Packet::Served;
         match self {
-            _ if self.letter().is_some_and(|letter| !letter.is_parcel()) => Lane::Control,
-            Self::Post(_) => Lane::Handoffs,
             Self::ToVault(question) => question.lane(),
             Self::FromVault(answer) => answer.lane(),
             Self::Moves(Moves::Start(_) | Moves::Course { .. }) => Lane::Courses,
@@ -114,22 +102,12 @@ impl Control {
             _ => Lane::Control,
         }
     }
-
-    pub fn letter(&self) -> Option<&Letter> {
-        match self {
-            Self::Post(letter)
-            | Self::ToVault(Question::Post(letter))
-            | Self::FromVault(Answer::Post(letter)) => Some(letter),
-            _ => None,
-        }
-    }
 }
 
 /// What a node says of itself.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Profile {
     pub version: String,
-    pub store: StoreId,
     /// The node that its file names as the vault.
     pub vault: Option<NodeName>,
     pub pin: Option<Pin>,
@@ -138,6 +116,9 @@ pub(super) struct Profile {
     /// Its copy of a vault.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub copy: Option<crate::replica::Health>,
+    /// It may have a vault that `copy` does not show: it has a database, has yet to read its disk,
+    /// or is giving its copy a new id.
+    pub may_have_vault: bool,
     /// Why it cannot serve the vault from the database.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub trouble: Option<String>,
@@ -213,6 +194,18 @@ pub(super) struct Offer {
     pub from_world: Option<WorldName>,
     pub data: Option<Json>,
     pub players: Vec<Traveller>,
+    /// One for each of them, and present for a guest.
+    pub visits: Vec<Option<Visit>>,
+    /// One for each of them, and present for a player who keeps their course.
+    pub walks: Vec<Option<Walk>>,
+}
+
+/// What the target needs to make a guest's pass. A guest has nothing that would need the vault.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Visit {
+    pub epoch: Option<Epoch>,
+    pub from_world: Option<WorldName>,
+    pub at: Position,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -222,6 +215,8 @@ pub(super) struct Welcome {
     pub link: Option<String>,
     /// Whether being in this world sets a player's `last`.
     pub is_place: bool,
+    /// The one that keeps the seats.
+    pub incarnation: Incarnation,
     /// One for each player of the offer, in its order.
     pub tickets: Vec<Ticket>,
 }

@@ -18,7 +18,7 @@ macro_rules! counters {
 
 counters! {
     logins,
-    /// Logins that asked the vault to go back to its copy.
+    /// Logins that asked the vault to give up a holder that does not answer.
     forced_logins,
     saves,
     /// Players who left for another world.
@@ -32,7 +32,8 @@ counters! {
     /// Records that the vault on this node set aside.
     quarantined,
     expired_tickets,
-    duplicate_parcels,
+    /// Times that the vault ended this node's hold on its players.
+    fenced,
     replayed_ops,
     /// Letters that came for players on this node: mail, gifts and the answers of shops.
     letters,

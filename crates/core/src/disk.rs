@@ -42,9 +42,13 @@ impl Disk {
         self.commit_began = None;
     }
 
+    /// For how long a commit has waited, if that is too long.
+    pub fn stall(&self, now: Moment) -> Option<Duration> {
+        self.commit_began.map(|began| now.since(began)).filter(|wait| *wait >= STALL_TIME)
+    }
+
     pub fn attention(&self, now: Moment) -> impl Iterator<Item = String> {
-        let wait = self.commit_began.map(|began| now.since(began)).filter(|it| *it >= STALL_TIME);
-        let stall = wait.map(|wait| {
+        let stall = self.stall(now).map(|wait| {
             let seconds = wait.as_secs();
             format!(
                 "a write has waited {seconds} s for the disk, and so do all saves; check the disk"

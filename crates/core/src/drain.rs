@@ -47,8 +47,8 @@ impl Node {
         self.write_meta();
         self.review_vault();
         self.review_instances();
-        let outboxed = self.post.outboxes().map(|(_, parcels)| parcels.len()).sum();
-        self.reply(caller, &Drained { players: self.headcount() + self.seats.len(), outboxed });
+        let (players, journal) = (self.headcount() + self.seats.len(), self.journal.len());
+        self.reply(caller, &Drained { players, journal });
         Ok(())
     }
 

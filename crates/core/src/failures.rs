@@ -51,7 +51,7 @@ fn remedy(failure: &Failure, limit: Option<Limit>) -> Option<&'static str> {
         Code::WorldUnreachable => "see that the world's zone runs",
         Code::NodeUnreachable => "see that every node is up and linked",
         Code::PlayerUnreachable => {
-            "see that every node is up and linked; if one has lost its disk, run `zonemesh vault settle`"
+            "see that every node is up and linked; if one is gone for good, `zonemesh peer forget` it"
         }
         Code::VaultUnreachable => "see that the vault is up, and that its disk keeps up",
         Code::NoVault | Code::NoCatalogue => "set that up in peers.toml",

@@ -1,5 +1,5 @@
-//! The gate between the disk and the world: nothing that tells of a record leaves the node before
-//! every write made until then is durable.
+//! The gate between the node's disk and the world: nothing that tells of a write leaves the node
+//! before every write made until then is durable.
 //!
 //! Writes gather into a batch while the one before it is being synced. A batch is cut only between
 //! inputs, so the writes of one input are always one transaction.
@@ -11,7 +11,8 @@ use bytes::Bytes;
 use super::ConnId;
 use super::control::Control;
 use super::members::SessionId;
-use super::stored::{PostWrite, Write};
+use super::replica;
+use super::stored::Write;
 use crate::model::NodeName;
 use crate::model::limits::UNSYNCED_BYTES;
 
@@ -25,7 +26,7 @@ pub(super) enum Effect {
     Close(ConnId),
     /// Dropped if the session has ended by then: the next one starts from a snapshot.
     Control(NodeName, SessionId, Box<Control>),
-    Stop(String),
+    Replica(replica::Input),
     MayStop,
 }
 
@@ -43,6 +44,8 @@ pub(super) struct Gate {
     /// Effects of the input in hand, which wait for its later writes too.
     staged: Vec<Effect>,
     waiting: VecDeque<(u64, Effect)>,
+    /// Those that have waited for the vault first.
+    released: VecDeque<(u64, Effect)>,
     waiting_bytes: usize,
     passing: VecDeque<Effect>,
 }
@@ -77,6 +80,17 @@ impl Gate {
         self.staged.push(effect);
     }
 
+    /// The last batch that effects must wait for.
+    pub fn awaited(&self) -> u64 {
+        self.awaited
+    }
+
+    /// For an effect that was put off when that was `batch`. It need not wait for any later one.
+    pub fn release(&mut self, batch: u64, effect: Effect) {
+        self.waiting_bytes += effect.size();
+        self.released.push_back((batch, effect));
+    }
+
     /// For an effect that waits for no write, only for the input in hand to be done.
     pub fn pass(&mut self, effect: Effect) {
         self.passing.push_back(effect);
@@ -88,8 +102,12 @@ impl Gate {
         }
     }
 
+    pub fn has_commit(&self) -> bool {
+        self.syncing.is_none() && self.wanted > self.durable
+    }
+
     pub fn poll_commit(&mut self) -> Option<Vec<Write>> {
-        if self.syncing.is_some() || self.wanted <= self.durable {
+        if !self.has_commit() {
             return None;
         }
         self.syncing = Some(std::mem::take(&mut self.open_bytes));
@@ -103,8 +121,9 @@ impl Gate {
         if let Some(effect) = self.passing.pop_front() {
             return Some(effect);
         }
-        self.waiting.front().filter(|(batch, _)| *batch <= self.durable)?;
-        let (_, effect) = self.waiting.pop_front()?;
+        let mut queues = [&mut self.waiting, &mut self.released].into_iter();
+        let due = queues.find(|it| it.front().is_some_and(|(batch, _)| *batch <= self.durable))?;
+        let (_, effect) = due.pop_front()?;
         self.waiting_bytes -= effect.size();
         Some(effect)
     }
@@ -125,7 +144,7 @@ impl Gate {
 }
 
 impl Effect {
-    fn size(&self) -> usize {
+    pub fn size(&self) -> usize {
         match self {
             Self::Frame(_, frame) => OVERHEAD_BYTES + frame.len(),
             _ => OVERHEAD_BYTES,
@@ -137,10 +156,7 @@ fn body_bytes(write: &Write) -> usize {
     match write {
         Write::Held(_, Some(held)) => held.record.size(),
         Write::Receipt(_, Some(receipt)) => receipt.reply.size(),
-        Write::Post(write) => match &**write {
-            PostWrite::Parcel(_, _, parcel) => parcel.cargo.size(),
-            PostWrite::Account(..) => 0,
-        },
+        Write::Journal(_, Some(entry)) => entry.op.size(),
         _ => 0,
     }
 }

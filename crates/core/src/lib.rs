@@ -5,7 +5,6 @@
 //! simulator are the two drivers. Nothing here iterates in hash order, so a seed replays a run.
 
 mod barrier;
-mod census;
 mod chat;
 mod clock;
 mod conn;
@@ -17,6 +16,7 @@ mod failures;
 mod gate;
 mod instances;
 mod io;
+mod journal;
 mod link;
 mod mail;
 mod maps;
@@ -29,7 +29,6 @@ mod patience;
 mod peers;
 mod picking;
 mod players;
-mod post;
 mod registry;
 pub mod replica;
 mod settings;

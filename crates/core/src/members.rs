@@ -8,8 +8,6 @@ use std::collections::BTreeMap;
 use super::Node;
 use super::control::{Control, Dealings, Profile};
 use super::gate::Effect;
-use super::post::Letter;
-use super::stored::StoreId;
 use crate::model::NodeName;
 use crate::model::limits::{CONTROL_BUFFER_BYTES, named};
 use crate::wire::Failure;
@@ -39,7 +37,7 @@ impl Member {
                 let dealings = Some(profile.dealings());
                 std::mem::replace(&mut self.told, dealings) != self.told
             }
-            other => other.letter().is_some_and(Letter::is_tally),
+            _ => false,
         }
     }
 }
@@ -68,10 +66,6 @@ impl Members {
     pub fn profiles(&self) -> impl Iterator<Item = (&NodeName, &Profile)> {
         let all = self.all.iter();
         all.filter_map(|(node, member)| Some((node, member.profile.as_ref()?)))
-    }
-
-    pub fn store(&self, node: &NodeName) -> Option<StoreId> {
-        self.profile(node).map(|profile| profile.store)
     }
 
     pub fn names(&self) -> impl Iterator<Item = &NodeName> {
@@ -170,9 +164,6 @@ impl Node {
             self.warn(format!("node {node} is down: {cause}"));
             self.notify("$nodes", &NodeDown { node });
         }
-        if let Some(profile) = member.profile {
-            self.post.close(profile.store);
-        }
         self.dismiss_from_vault(node);
         self.lose_worlds(node);
         self.lose_players(node);
@@ -182,7 +173,6 @@ impl Node {
         self.lose_calls(node);
         self.lose_instances(node);
         self.lose_errands(node);
-        self.lose_census_taker(node);
         self.lose_queues(node);
         self.excuse_from_barriers(node);
         self.review_vault();
@@ -227,11 +217,9 @@ impl Node {
             Control::Unsubscribe(channel) => self.channels.unsubscribe_peer(from, &channel),
             Control::Moves(packet) => self.handle_moves(from, packet),
 
-            Control::Post(letter) => self.handle_letter(from, letter),
             Control::ToVault(question) => self.hand_to_vault(from, question),
             Control::FromVault(answer) => self.handle_vault_answer(from, answer),
 
-            Control::Census(serial, step) => self.handle_census(from, serial, step),
             Control::Match(packet) => self.handle_match_packet(from, packet),
 
             Control::Offer(serial, offer) => self.handle_offer(from, serial, offer),
@@ -244,7 +232,6 @@ impl Node {
             Control::Recall(recall) => self.handle_recall(from, &recall),
             Control::Occupied { login, world } => self.handle_occupied(login, &world),
             Control::Coming { login } => self.handle_coming(login),
-            Control::Later { login, generation } => self.recall_later(from, login, generation),
 
             Control::Call { call, world, data } => self.handle_call(from, call, &world, &data),
             Control::Called(call, answer) => self.finish_call(call, answer),

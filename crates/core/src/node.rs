@@ -10,7 +10,6 @@ use rand_chacha::ChaCha12Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 
 use super::barrier::Barrier;
-use super::census::Census;
 use super::chat::{Channels, Errands};
 use super::clock::Clock;
 use super::conn::Conns;
@@ -20,15 +19,15 @@ use super::drain::Drain;
 use super::failures::Failures;
 use super::gate::{Effect, Gate};
 use super::instances::Instances;
-use super::mail::Orders;
+use super::journal::{Journal, Promises};
+use super::mail::{Collection, Orders};
 use super::maps::Maps;
 use super::matchmaker::Matchmaker;
 use super::members::Members;
 use super::metronome::Metronome;
 use super::movement::Movement;
 use super::peers::Peers;
-use super::players::{Copies, Departures, Holdings, Logins, Seats};
-use super::post::Post;
+use super::players::{Departures, Holdings, Logins, Seats};
 use super::registry::{Atlas, Calls, Hosted, Roster};
 use super::stored::{Meta, Sanction, Serial, Stored, Write};
 use super::timers::{Timer, Timers};
@@ -62,7 +61,8 @@ pub struct Node {
 
     pub(super) gate: Gate,
     pub(super) meta: Meta,
-    pub(super) post: Post,
+    pub(super) journal: Journal,
+    pub(super) promises: Promises,
 
     pub(super) conns: Conns,
     pub(super) runs: BTreeMap<RunId, ConnId>,
@@ -73,7 +73,6 @@ pub struct Node {
     pub(super) members: Members,
     pub(super) barriers: BTreeMap<Serial, Barrier>,
     pub(super) vault: VaultLink,
-    pub(super) census: Census,
     pub(super) matchmaker: Matchmaker,
     pub(super) metronome: Metronome,
     pub(super) draining: Option<Drain>,
@@ -90,7 +89,7 @@ pub struct Node {
     pub(super) seats: Seats,
     pub(super) logins: Logins,
     pub(super) departures: Departures,
-    pub(super) copies: Copies,
+    pub(super) collection: Collection,
     pub(super) orders: Orders,
 
     pub(super) channels: Channels,
@@ -118,7 +117,8 @@ impl Node {
             last_serial: Serial(rng.next_u64() >> 12),
             stirred: true,
             gate: Gate::default(),
-            post: Post::new(stored.id, rng.next_u32(), stored.post),
+            journal: Journal::new(stored.bookmark, stored.journal, rng.next_u32()),
+            promises: Promises::default(),
             conns: Conns::default(),
             runs: BTreeMap::new(),
             refusals: Refusals::default(),
@@ -128,7 +128,6 @@ impl Node {
             members: Members::default(),
             barriers: BTreeMap::new(),
             vault: VaultLink::default(),
-            census: Census::default(),
             matchmaker: Matchmaker::default(),
             metronome: Metronome::default(),
             draining: None,
@@ -143,7 +142,7 @@ impl Node {
             seats: Seats::default(),
             logins: Logins::default(),
             departures: Departures::default(),
-            copies: Copies::default(),
+            collection: Collection::default(),
             orders: Orders::default(),
             channels: Channels::new(stored.meta.seq_ceiling, now.wall),
             errands: Errands::default(),
@@ -153,10 +152,6 @@ impl Node {
             settings,
             rng,
         };
-        if let Some(reason) = node.meta.condemned.clone() {
-            node.outputs.push_back(Output::Stop { reason });
-            return node;
-        }
         node.keep_time(now);
         node.store_belief();
         node.reserve_seqs();
@@ -165,6 +160,7 @@ impl Node {
         node.restore_worlds(stored.worlds);
         node.restore_records(stored.held, stored.passes);
         node.restore_instances(stored.instances);
+        node.restore_vault_link();
         node.open_session(node.name());
         node.review_peers();
         node.review_queues();
@@ -186,6 +182,7 @@ impl Node {
             Input::Committed => {
                 self.disk.end_commit();
                 self.gate.handle_committed();
+                self.journal.end_commit();
             }
             Input::DiskSpace(space) => self.handle_disk_space(space),
             Input::Failed(what, failure) => self.count_failure(what, &failure),
@@ -219,7 +216,11 @@ impl Node {
             self.flush_courses();
             self.flush_streams();
             self.conns.flush(&mut self.outputs);
+            if self.gate.has_commit() {
+                self.journal.flush(&mut self.gate);
+            }
             if let Some(writes) = self.gate.poll_commit() {
+                self.journal.begin_commit();
                 self.disk.begin_commit(self.now.mono);
                 self.outputs.push_back(Output::Commit(writes));
             }
@@ -242,11 +243,13 @@ impl Node {
                 self.set_timer(Timer::Beat, BEAT);
                 self.beat_streams();
                 self.expire_receipts();
+                self.review_stall();
                 self.reserve_seqs();
                 self.report_refusals();
                 self.review_metronome();
                 self.expire_matches();
-                self.review_census();
+                self.send_journal(true);
+                self.journal.flush(&mut self.gate);
                 self.gate.hurry();
             }
             Timer::Silence(conn) => self.check_silence(conn),
@@ -269,16 +272,15 @@ impl Node {
             Timer::Handshake(serial) => self.handshake_timed_out(serial),
             Timer::Seat(ticket) => self.expire_seat(ticket),
             Timer::Claim(ticket, serial) => self.claim_timed_out(ticket, serial),
-            Timer::Evict(player) => self.send_home(&player),
+            Timer::Evict(player) => _ = self.send_home(&player),
             Timer::Traveller(player) => self.lose_traveller(&player),
             Timer::Errand(player) => self.pursue_errands(&player),
             Timer::Replica => self.tick_replica(),
-            Timer::Census => self.census_timed_out(),
+            Timer::VaultAway => self.miss_vault(),
             Timer::Matchmaker(alarm) => self.wake_matchmaker(alarm),
             Timer::Metronome => self.review_metronome(),
             Timer::Drain => self.drain_overdue(),
             Timer::Instances(alarm) => self.ring(alarm),
-            Timer::Copies => self.send_copies(),
             Timer::Mail(timer) => self.fire_mail_timer(timer),
             Timer::Linger(channel) => self.drop_channel(&channel),
         }
@@ -289,7 +291,7 @@ impl Node {
     pub(super) fn settle(&mut self) {
         loop {
             self.start_logins();
-            self.empty_post();
+            self.send_journal(false);
             while let Some((conn, packet)) = self.conns.poll_tapped() {
                 self.show_to_tracers(conn, Direction::Out, &packet);
             }
@@ -301,7 +303,7 @@ impl Node {
                 Some(Effect::Frame(conn, frame)) => self.conns.send(self.now.mono, conn, &frame),
                 Some(Effect::Close(conn)) => self.conns.close(conn, &mut self.outputs),
                 Some(Effect::Control(to, session, packet)) => self.transmit(&to, session, *packet),
-                Some(Effect::Stop(reason)) => self.outputs.push_back(Output::Stop { reason }),
+                Some(Effect::Replica(input)) => self.outputs.push_back(Output::Replica(input)),
                 Some(Effect::MayStop) => self.outputs.push_back(Output::MayStop),
                 None => return,
             }
@@ -316,6 +318,7 @@ impl Node {
         self.review_instances();
         self.review_gifts();
         self.review_peers();
+        self.review_terms();
         self.review_vault();
     }
 

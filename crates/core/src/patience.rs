@@ -30,7 +30,7 @@ impl Node {
     /// The same for an answer from the vault, which may also wait for its other voters.
     pub(super) fn extended_vault_deadline(&self, lane: Lane) -> Option<Moment> {
         let (leader, patience) = (self.vault.node()?, self.settings.timeouts.handshake);
-        let is_replicated = self.vault_copies().is_some_and(|copies| copies.voters.len() > 1);
+        let is_replicated = self.vault_copies().is_some_and(|copies| copies.seats > 1);
         let for_voters =
             self.extended_deadline(None, Lane::Log, patience).filter(|_| is_replicated);
         self.extended_deadline(Some(leader), lane, patience).max(for_voters)
@@ -46,16 +46,19 @@ impl Node {
                 let node = self.departures.node_of(*serial)?;
                 self.extended_deadline(Some(node), Lane::Calls, self.offer_time())
             }
-            Timer::Seat(ticket) | Timer::Claim(ticket, _) if self.seats.is_kept(*ticket) => {
-                answer(None, Lane::Handoffs)
+            // Its ticket may be in a reply that waits for the vault.
+            Timer::Seat(ticket) if self.changes_wait() && !self.seats.is_pass(*ticket) => {
+                Some(self.now.mono + timeouts.ticket)
             }
-            Timer::Traveller(_) => self.extended_deadline(None, Lane::Handoffs, timeouts.ticket),
+            Timer::Seat(ticket) | Timer::Claim(ticket, _) if self.seats.is_kept(*ticket) => {
+                answer(None, Lane::Records).max(self.extended_vault_deadline(Lane::Records))
+            }
+            Timer::Traveller(_) => self.extended_deadline(None, Lane::Records, timeouts.ticket),
             Timer::Question(_) => {
                 let lanes = [Lane::Records, Lane::Data].into_iter();
                 lanes.filter_map(|lane| self.extended_vault_deadline(lane)).max()
             }
             Timer::MapReader(_) => self.extended_vault_deadline(Lane::Data),
-            Timer::Census => answer(None, Lane::Records),
             Timer::Instances(alarm) => answer(Some(self.instances.awaited(alarm)?), Lane::Calls),
             _ => None,
         }

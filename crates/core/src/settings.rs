@@ -15,6 +15,8 @@ pub struct Settings {
     pub vault: Option<NodeName>,
     /// This node serves the vault from a database, or stands by to.
     pub database: bool,
+    /// Some node does.
+    pub vault_is_database: bool,
     /// The listed nodes, this one too, that may have a vote in the vault.
     pub voters: BTreeSet<NodeName>,
     /// Every listed node but this one.
@@ -35,6 +37,10 @@ impl Settings {
     /// Whether a [replica](crate::replica::Replica) runs beside the node.
     pub fn has_replica(&self) -> bool {
         self.vault.is_some() && !self.database
+    }
+
+    pub(super) fn listed(&self) -> BTreeSet<NodeName> {
+        self.peers.keys().chain([&self.name]).cloned().collect()
     }
 
     pub(super) fn items_digest(&self) -> Option<u32> {

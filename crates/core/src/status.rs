@@ -1,12 +1,11 @@
 //! `mesh-status`.
 
-use super::stored::Owner;
 use super::zone::{Caller, Handled};
 use super::{Node, VERSION};
 use crate::model::NodeName;
 use crate::model::limits::named;
 use crate::wire::request::Nothing;
-use crate::wire::status::{NodeStatus, OutboxStatus, Route, Status, VaultCopies};
+use crate::wire::status::{NodeStatus, Route, Status, VaultCopies};
 
 impl Node {
     pub(super) fn mesh_status(&mut self, caller: &Caller, _: Nothing) -> Handled {
@@ -18,21 +17,19 @@ impl Node {
         let names = self.settings.peers.keys().chain([&self.settings.name]);
         let mut nodes: Vec<_> = names.map(|name| self.node_status(name)).collect();
         nodes.sort_by(|a, b| a.name.cmp(&b.name));
-        let outboxes = self.post.outboxes().map(|(owner, parcels)| OutboxStatus {
-            node: match owner {
-                Owner::Node(node) => Some(node.clone()),
-                Owner::Vault => None,
-            },
-            records: parcels.iter().map(|parcel| parcel.cargo.records().len().max(1)).sum(),
-        });
         let vault = self.vault_standing().filter(|_| self.vault.is_open());
+        let is_opening = self.vault.is_open() && !self.journal.is_flowing();
+        let opening = is_opening.then(|| "the vault has yet to answer this node".into());
         let mut status = Status {
             node: self.name(),
             vault: self.settings.vault.clone(),
             vault_host: self.vault_host().filter(|_| self.vault.is_open()).cloned(),
-            vault_problem: self.vault_problem().map(|problem| problem.text),
+            vault_problem: self.vault_problem().map(|problem| problem.text).or(opening),
             vault_copies: self.vault_copies(),
-            unsettled: vault.is_some_and(|vault| !vault.knows_all(self.adoption())),
+            upgrading: vault.is_some_and(|vault| vault.is_upgrading),
+            stranded: vault.is_some_and(|vault| vault.has_stranded),
+            journal: self.journal.len(),
+            on_one_disk: self.is_alone(),
             quarantined: vault.map(|vault| vault.quarantined),
             scheduled: vault.map(|vault| vault.schedules),
             queues: self.queue_statuses(),
@@ -44,10 +41,10 @@ impl Node {
             failures: self.failures.counts(),
             disk_free_bytes: self.disk.free_bytes(),
             nodes,
-            outboxes: outboxes.collect(),
             counters: self.counters().map(|(name, n)| (name.into(), n)).collect(),
         };
         status.attention = attention(&status);
+        status.attention.extend(self.vault.attention(self.now.mono));
         status.attention.extend(self.queue_worries());
         status.attention.extend(self.clock.attention());
         status.attention.extend(self.disk.attention(self.now.mono));
@@ -63,6 +60,7 @@ impl Node {
             ("worlds", self.hosted.len(), named::WORLDS),
             ("players and seats", self.headcount() + self.seats.len(), named::SEATS),
             ("bytes of replies kept for `op`", self.receipts.bytes(), named::OP_BYTES),
+            ("bytes of changes for the vault", self.journal.bytes(), named::JOURNAL_BYTES),
             ("questions for the vault", self.vault.backlog(), named::VAULT_QUEUE),
         ];
         let full = tables.into_iter().filter(|(_, count, limit)| *count >= limit.value / 10 * 9);
@@ -121,12 +119,31 @@ fn attention(status: &Status) -> Vec<String> {
     let mut notes = Vec::new();
     notes.extend(status.vault_problem.iter().map(|problem| format!("logins fail: {problem}")));
     notes.extend(status.vault_copies.as_ref().and_then(VaultCopies::shortfall));
-    if status.unsettled {
+    if status.upgrading {
         notes.push(
-            "the adopted vault waits for every node to say whom it holds, and until then most logins \
-             wait; start the nodes that are down, or give them up with `zonemesh peer forget`"
+            "the upgrade waits for every node to hand in its players, and until then only resting \
+             ones log in; start the nodes that are down, or give them up with `zonemesh peer forget`"
                 .into(),
         );
+    }
+    if status.stranded {
+        notes.push(
+            "a node that has been removed still holds players, who cannot log in; list it again, or \
+             give it up with `zonemesh peer forget`"
+                .into(),
+        );
+    }
+    if status.on_one_disk {
+        notes.push(
+            "the players here play on without the vault, and their saves are on one disk; if the \
+             other node is gone for good, `zonemesh peer forget` it"
+                .into(),
+        );
+    } else if status.vault_problem.is_some() && status.journal > 0 {
+        notes.push(format!(
+            "{} changes wait for the vault, and so do their replies",
+            status.journal
+        ));
     }
     for node in &status.nodes {
         let NodeStatus { name, reason, .. } = node;
@@ -152,28 +169,9 @@ fn attention(status: &Status) -> Vec<String> {
             notes.push(format!("{name} is draining; `zonemesh drain --cancel` there ends that"));
         }
     }
-    for OutboxStatus { node, records } in &status.outboxes {
-        let listed = node.as_ref().and_then(|to| status.nodes.iter().find(|node| node.name == *to));
-        match (node, listed) {
-            (None, _) if status.vault_problem.is_some() => {
-                notes.push(format!("{records} records wait for the vault; they are safe here"));
-            }
-            (Some(node), None) => notes.push(format!(
-                "{records} records wait for {node}, which is not listed; add it again, or give it \
-                 up with `zonemesh peer forget {node}`"
-            )),
-            (Some(node), Some(listed)) if listed.route == Route::Down => {
-                notes.push(format!("{records} records wait for {node}; they are safe here"));
-            }
-            _ => {}
-        }
-    }
     for template in &status.templates {
         let note = |problem| format!("the template {} keeps failing: {problem}", template.name);
         notes.extend(template.problem.iter().map(note));
-    }
-    if let Some(count @ 1..) = status.quarantined {
-        notes.push(format!("{count} records are quarantined; see `zonemesh call quarantine-list`"));
     }
     notes
 }

@@ -6,15 +6,17 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::clock::Belief;
 use super::drain::Drain;
+pub use super::journal::{Bookmark, Change, Enrolment, Entry, Incarnation, Op, Terms};
 use super::process::Instance;
 use crate::model::{
-    Json, NodeName, PlayerId, PlayerName, Position, Record, RunId, TicketHash, UnixMs, WorldName,
+    Epoch, Json, PlayerId, PlayerName, Position, Record, RunId, TicketHash, UnixMs, WorldName,
 };
 use crate::wire::{Code, Failure};
 
@@ -48,16 +50,24 @@ pub struct Pin {
     pub adoption: u64,
 }
 
+impl Pin {
+    /// For a store that takes the place of `earlier`. The adoption goes by the clock too, so that it
+    /// outranks one that this node has not heard of.
+    pub fn after(earlier: Option<Self>, store: StoreId, now: UnixMs) -> Self {
+        let next = earlier.map_or(0, |pin| pin.adoption.saturating_add(1));
+        Self { store, adoption: next.max(now.0) }
+    }
+}
+
 /// The few values that a node has one of.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Meta {
     pub vault: Option<Pin>,
     /// No `seq` at or above this has been given out.
     pub seq_ceiling: u64,
-    /// Why this store must not be used any more. It is kept, so that a restart while the witness is
-    /// away cannot bring stale records back into play.
+    /// The store whose copy on this node is to become the pinned one, until it has.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub condemned: Option<String>,
+    pub inherits: Option<StoreId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub drain: Option<Drain>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -97,12 +107,15 @@ pub enum Custody {
     World(WorldName),
 }
 
-/// A ticket from `ticket-issue`: a seat with no record behind it.
+/// A guest's ticket: a seat with no record behind it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Pass {
     pub player: PlayerId,
     pub name: PlayerName,
     pub arrival: Arrival,
+    /// For a handoff. A ticket from `ticket-issue` begins a new visit, and has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub epoch: Option<Epoch>,
 }
 
 /// The reply that a request with an `op` got.
@@ -111,6 +124,15 @@ pub struct Receipt {
     pub command: String,
     /// The reply's own fields, as a JSON object.
     pub reply: Json,
+    /// The journal's entry without which the request has not happened, or 0.
+    #[serde(default)]
+    pub entry: u64,
+}
+
+impl Receipt {
+    pub(super) fn size(&self, op: &OpKey) -> usize {
+        256 + 2 * op.1.len() + self.reply.size()
+    }
 }
 
 /// A run's `op`.
@@ -141,131 +163,6 @@ impl Sanction {
     }
 }
 
-/// One entry of an outbox. It arrives whole, and once.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Parcel {
-    /// Random for each boot of the sender. If the receiver's mark has this parcel's number and
-    /// another tag, the sender's store has gone back and used the number twice.
-    pub tag: u32,
-    pub cargo: Cargo,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Cargo {
-    /// From the vault, for the login that asked.
-    Login {
-        login: Serial,
-        record: Record,
-    },
-    /// A party on its way to its seats. They share one `data`, which their arrivals leave out.
-    Party {
-        players: Vec<(Record, Arrival)>,
-        data: Option<Json>,
-    },
-    Pass(Pass),
-    /// To the vault, to rest.
-    Home(Record),
-    /// To the vault: records whose way ended at a store that is gone. They may have arrived there
-    /// and moved on, so they count as fallback copies only.
-    Copies(Vec<Record>),
-}
-
-impl Cargo {
-    /// Packs fallback copies into parcels, each of which ends with the record that takes it past
-    /// `bytes`.
-    pub fn copies(records: Vec<Record>, bytes: usize) -> Vec<Self> {
-        let (mut parcels, mut open, mut size) = (Vec::new(), Vec::new(), 0);
-        for record in records {
-            size += record.size();
-            open.push(record);
-            if size > bytes {
-                parcels.push(Self::Copies(std::mem::take(&mut open)));
-                size = 0;
-            }
-        }
-        parcels.extend((!open.is_empty()).then_some(Self::Copies(open)));
-        parcels
-    }
-
-    /// Roughly the bytes that this takes in a packet.
-    pub fn size(&self) -> usize {
-        let data = match self {
-            Self::Party { data, .. } => data.as_ref(),
-            Self::Pass(pass) => pass.arrival.data.as_ref(),
-            _ => None,
-        };
-        let records = self.records().into_iter().map(Record::size);
-        256 + data.map_or(0, Json::size) + records.sum::<usize>()
-    }
-
-    /// The records that this moves, or copies.
-    pub fn records(&self) -> Vec<&Record> {
-        match self {
-            Self::Login { record, .. } | Self::Home(record) => vec![record],
-            Self::Party { players, .. } => players.iter().map(|(record, _)| record).collect(),
-            Self::Pass(_) => Vec::new(),
-            Self::Copies(records) => records.iter().collect(),
-        }
-    }
-}
-
-/// Whose a store is.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Owner {
-    Node(NodeName),
-    Vault,
-}
-
-/// The last parcel taken from a store.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Mark {
-    pub number: u64,
-    pub tag: u32,
-}
-
-/// One store's dealings with another. Parcels are numbered from 1; the outbox holds those after
-/// `acked`.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Account {
-    pub owner: Owner,
-    /// The last parcel that the other store is known to have.
-    pub acked: u64,
-    pub mark: Mark,
-    /// Another store has taken its place. Nothing goes to it or comes from it any more.
-    pub retired: bool,
-}
-
-/// A change to the accounts and outboxes, which a node's store and the vault's both have.
-#[derive(Debug, Clone, PartialEq)]
-pub enum PostWrite {
-    /// Sets the account, and deletes the parcels for that store up to its `acked`.
-    Account(StoreId, Account),
-    Parcel(StoreId, u64, Parcel),
-}
-
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct StoredPost {
-    pub accounts: BTreeMap<StoreId, Account>,
-    pub parcels: BTreeMap<(StoreId, u64), Parcel>,
-}
-
-impl StoredPost {
-    pub fn apply(&mut self, write: PostWrite) {
-        match write {
-            PostWrite::Account(store, account) => {
-                let acked = (store, 0)..=(store, account.acked);
-                self.parcels.retain(|key, _| !acked.contains(key));
-                self.accounts.insert(store, account);
-            }
-            PostWrite::Parcel(store, number, parcel) => {
-                self.parcels.insert((store, number), parcel);
-            }
-        }
-    }
-}
-
 /// A change to a node's store. `None` deletes.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Write {
@@ -277,13 +174,14 @@ pub enum Write {
     Receipt(OpKey, Option<Receipt>),
     Sanction(PlayerId, Option<Sanction>),
     Instance(Serial, Option<Box<Instance>>),
-    Post(Box<PostWrite>),
+    Journal(u64, Option<Arc<Entry>>),
+    /// Also deletes the journal's entries up to its `confirmed`.
+    Bookmark(Bookmark),
 }
 
 /// The whole of a node's store.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Stored {
-    pub id: StoreId,
     pub meta: Meta,
     pub worlds: BTreeMap<WorldName, Tenancy>,
     pub held: BTreeMap<PlayerId, Held>,
@@ -291,13 +189,13 @@ pub struct Stored {
     pub receipts: BTreeMap<OpKey, Receipt>,
     pub sanctions: BTreeMap<PlayerId, Sanction>,
     pub instances: BTreeMap<Serial, Instance>,
-    pub post: StoredPost,
+    pub journal: BTreeMap<u64, Arc<Entry>>,
+    pub bookmark: Bookmark,
 }
 
 impl Stored {
     pub fn empty(id: StoreId) -> Self {
         Self {
-            id,
             meta: Meta::default(),
             worlds: BTreeMap::new(),
             held: BTreeMap::new(),
@@ -305,7 +203,8 @@ impl Stored {
             receipts: BTreeMap::new(),
             sanctions: BTreeMap::new(),
             instances: BTreeMap::new(),
-            post: StoredPost::default(),
+            journal: BTreeMap::new(),
+            bookmark: Bookmark::new(Incarnation(id.0), 0),
         }
     }
 
@@ -322,7 +221,11 @@ impl Stored {
             Write::Receipt(op, receipt) => set(&mut self.receipts, op, receipt),
             Write::Sanction(player, sanction) => set(&mut self.sanctions, player, sanction),
             Write::Instance(id, instance) => set(&mut self.instances, id, instance.map(|it| *it)),
-            Write::Post(write) => self.post.apply(*write),
+            Write::Journal(number, entry) => set(&mut self.journal, number, entry),
+            Write::Bookmark(bookmark) => {
+                self.journal = self.journal.split_off(&(bookmark.confirmed + 1));
+                self.bookmark = bookmark;
+            }
         }
     }
 }

@@ -5,9 +5,7 @@ use super::control::Task;
 use super::vault::{Question, Support, Who};
 use super::zone::{Caller, Handled};
 use crate::wire::Failure;
-use crate::wire::request::{
-    OnePlayer, Page, PlayerGet, PlayerOrName, PlayerPut, QuarantineResolve,
-};
+use crate::wire::request::{OnePlayer, Page, PlayerGet, PlayerOrName, PlayerPut};
 
 impl Node {
     fn ask_support(&mut self, caller: &Caller, request: Support) -> Handled {
@@ -30,7 +28,7 @@ impl Node {
     pub(super) fn player_put(&mut self, caller: &Caller, d: PlayerPut) -> Handled {
         Failure::check_body("`state`", d.state.as_ref())?;
         Failure::check_belongings(d.inventory.as_deref(), d.inbox.as_deref().unwrap_or_default())?;
-        self.ask_support(caller, Support::Put(d, self.adoption()))
+        self.ask_support(caller, Support::Put(d))
     }
 
     pub(super) fn player_delete(&mut self, caller: &Caller, d: OnePlayer) -> Handled {
@@ -44,9 +42,5 @@ impl Node {
 
     pub(super) fn quarantine_list(&mut self, caller: &Caller, d: Page) -> Handled {
         self.ask_support(caller, Support::ListQuarantine(d))
-    }
-
-    pub(super) fn quarantine_resolve(&mut self, caller: &Caller, d: QuarantineResolve) -> Handled {
-        self.ask_support(caller, Support::Resolve(d))
     }
 }

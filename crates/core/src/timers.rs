@@ -46,14 +46,13 @@ pub(super) enum Timer {
     Errand(PlayerId),
     /// The next tick of the replica on this host.
     Replica,
-    Census,
+    /// The vault has been out of reach for longer than a change of leader takes.
+    VaultAway,
     Matchmaker(super::matchmaker::Alarm),
     /// The first schedule is due.
     Metronome,
     Drain,
     Instances(super::instances::Alarm),
-    /// Send the fallback copies that have gathered.
-    Copies,
     Mail(MailTimer),
     /// A channel, by its folded name, has had no reader for the `resume` time.
     Linger(std::sync::Arc<str>),

@@ -7,14 +7,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
-use serde::de::DeserializeOwned;
 use zonemesh_core::Input;
 use zonemesh_core::replica::{Change, Meta, Value, Write};
-use zonemesh_core::stored::PostWrite;
-use zonemesh_core::vault::{Quarantined, Shelf};
-use zonemesh_proto::model::{Epoch, Stamp};
+use zonemesh_core::stored::StoreId;
+use zonemesh_core::vault::Shelf;
 
 use crate::agenda::Ms;
+use crate::disaster::Disaster;
 use crate::disks::{VaultStore, VaultWrite};
 use crate::memory_disk::{Contents, Step};
 use crate::packet::number;
@@ -40,6 +39,28 @@ impl Copy {
         self.synced.clone()
     }
 
+    /// As a restore leaves it.
+    pub fn of(vault: &VaultStore) -> Self {
+        let row = |((shelf, key), bytes): (&(Shelf, String), &Vec<u8>)| {
+            (shelf.row(key), Value::new(&shelf.row(key), bytes.clone()))
+        };
+        let rows = vault.shelves.iter().map(row).collect();
+        Self {
+            synced: Contents { store: Some(vault.id), rows, ..<_>::default() },
+            ..<_>::default()
+        }
+    }
+
+    pub fn meta(&self) -> Option<Meta> {
+        self.synced.meta()
+    }
+
+    /// The last entry that would outlive a power cut.
+    pub fn last_index(&self) -> u64 {
+        let applied = self.meta().map_or(0, |meta| meta.applied);
+        self.synced.log.keys().next_back().map_or(applied, |last| applied.max(*last))
+    }
+
     pub fn cut_power(&mut self, kept: usize) {
         self.unsynced.truncate(kept);
     }
@@ -49,14 +70,36 @@ impl Copy {
 #[derive(Clone, Default)]
 pub struct History {
     /// False until the next empty store has been founded, which is then the one.
-    founded: bool,
+    pub founded: bool,
     by_index: BTreeMap<u64, Vec<Change>>,
     /// The mesh has been told to have fewer than three voters, or has lost a copy. No run has both.
     shrunk: bool,
     has_lost: bool,
 }
 
+impl History {
+    pub fn last_index(&self) -> u64 {
+        self.by_index.keys().next_back().copied().unwrap_or(0)
+    }
+}
+
 impl Env {
+    /// From now on the model follows another store, which has these rows.
+    pub fn replace_vault(&mut self, vault: VaultStore) {
+        self.model.records_void |= vault.shelves != self.disks.vault.shelves;
+        (self.disks.vault, self.disks.history.by_index) = (vault, BTreeMap::new());
+    }
+
+    /// The host's copy has become a store of its own.
+    fn follow_heir(&mut self, host: usize, id: StoreId) {
+        let mut vault = VaultStore::empty(id);
+        let rows = self.disks.copies[host].open().rows;
+        rows.into_iter().for_each(|(key, value)| vault.apply(typed(&(key, Some(value)))));
+        // The node that it has given up may still be serving.
+        self.model.records_void |= self.plan.disaster == Some(Disaster::Forget);
+        self.replace_vault(vault);
+    }
+
     /// A replica's step has happened.
     pub fn land(&mut self, host: usize, step: Step) {
         let mut sync = true;
@@ -88,7 +131,8 @@ impl Env {
         }
         for write in writes {
             match write {
-                _ if store != self.disks.vault.id || self.model.records_void => {}
+                Write::Rename(store) => self.follow_heir(host, *store),
+                _ if store != self.disks.vault.id || self.must_stop.is_some() => {}
                 Write::Apply(index, changes) => match self.disks.history.by_index.get(index) {
                     Some(first) => assert!(
                         first == changes,
@@ -98,7 +142,7 @@ impl Env {
                         let last = self.disks.history.by_index.keys().next_back();
                         assert!(last < Some(index), "one-history: n{host} alone applies {index}");
                         self.disks.history.by_index.insert(*index, changes.clone());
-                        self.commit_vault(changes.iter().filter_map(typed).collect());
+                        self.commit_vault(changes.iter().map(typed).collect());
                     }
                 },
                 Write::Install(_) => self.model.tally.add("copies of the vault made", 1),
@@ -108,43 +152,9 @@ impl Env {
     }
 }
 
-fn parse<T: DeserializeOwned>(bytes: &[u8]) -> T {
-    serde_json::from_slice(bytes).expect("a row of the vault's")
-}
-
-fn from_key<T: DeserializeOwned>(key: &str) -> T {
-    serde_json::from_value(key.into()).expect("a key of the vault's")
-}
-
-/// A change as the model knows it, unless it only keeps an index or follows from another.
-fn typed((key, value): &Change) -> Option<VaultWrite> {
+fn typed((key, value): &Change) -> VaultWrite {
     let (shelf, key) = key.split_once('/').expect("a key of the vault's");
-    let bytes = value.as_ref().map(|value| value.bytes.as_slice());
-    let shelf = Shelf(intern(shelf));
-    Some(match shelf {
-        Shelf::PLAYER_NAMES | Shelf::BY_NAME | Shelf::COUNTS => return None,
-        Shelf::PLAYERS => VaultWrite::Entry(parse(bytes?)),
-        Shelf::DELETED => VaultWrite::Delete(from_key(key), parse(bytes?)),
-        Shelf::SANCTIONS => VaultWrite::Sanction(from_key(key), bytes.map(parse)),
-        Shelf::STANDING if key == "settled" => VaultWrite::Settled(parse(bytes?)),
-        Shelf::STANDING => VaultWrite::Condemned(parse(bytes?)),
-        Shelf::ACCOUNTS => VaultWrite::Post(PostWrite::Account(from_key(key), parse(bytes?))),
-        Shelf::PARCELS => {
-            let (store, number) = key.split_once(' ')?;
-            VaultWrite::Post(PostWrite::Parcel(
-                from_key(store),
-                number.parse().ok()?,
-                parse(bytes?),
-            ))
-        }
-        Shelf::QUARANTINE => {
-            let [player, epoch, saves] = Vec::from_iter(key.split(' ')).try_into().ok()?;
-            let player = String::from_utf8(hex::decode(player).ok()?).ok()?;
-            let stamp = Stamp(Epoch(epoch.parse().ok()?), saves.parse().ok()?);
-            VaultWrite::Quarantine(from_key(&player), stamp, bytes.map(parse::<Quarantined>))
-        }
-        _ => VaultWrite::Shelve(shelf, key.into(), bytes.map(Vec::from)),
-    })
+    (Shelf(intern(shelf)), key.into(), value.as_ref().map(|value| value.bytes.clone()))
 }
 
 fn intern(name: &str) -> &'static str {
@@ -194,11 +204,13 @@ impl Sim {
 
     /// In the end the voters have caught up, and have the same rows.
     pub fn copies_agree(&mut self) -> Result<(), String> {
-        let wanted = [1, 1, 1, 3, 3, 3, 3].get(self.env.voters.len()).copied().unwrap_or(5);
+        let wanted = [1, 1, 2, 3, 3, 3, 3].get(self.env.voters.len()).copied().unwrap_or(5);
         let disks = self.hosts.iter().filter_map(|host| host.replica_disk());
         let copies = Vec::from_iter(disks.map(|disk| disk.contents.borrow().clone()));
         let copies = Vec::from_iter(copies.into_iter().filter(|copy| copy.store.is_some()));
-        let voters = |copy: &Contents| copy.meta().map(|meta| meta.members.voters.len());
+        let voters = |copy: &Contents| {
+            copy.meta().map(|meta| meta.members.voters.len() + meta.members.learners.len())
+        };
         let is_sound = |(key, value): &(&String, &Value)| value.check::<()>(key).is_ok();
         let has_all_of = |one: &Contents, other: &Contents| {
             other.rows.iter().filter(is_sound).all(|(key, value)| {

@@ -1,11 +1,11 @@
 //! What would survive if every process died now.
 
-use std::collections::BTreeMap;
-
-use zonemesh_core::stored::{StoreId, Stored, StoredPost};
+use zonemesh_core::stored::{StoreId, Stored};
+use zonemesh_core::vault::{Account, Holder, Shelf};
+use zonemesh_proto::model::Record;
 
 use crate::copies::{Copy, History};
-pub use crate::memory_vault::{Transaction, VaultStore, VaultWrite};
+pub use crate::memory_vault::{Transaction, VaultStore, VaultWrite, parse};
 use crate::rng::Rng;
 
 pub struct Disks {
@@ -15,8 +15,6 @@ pub struct Disks {
     pub vault: VaultStore,
     pub copies: Vec<Copy>,
     pub history: History,
-    /// The stores that were wiped or put back, as they were just before.
-    pub gone: BTreeMap<StoreId, StoredPost>,
 }
 
 impl Disks {
@@ -26,24 +24,28 @@ impl Disks {
             vault: VaultStore::empty(StoreId(rng.bytes())),
             copies: vec![Copy::default(); hosts],
             history: History::default(),
-            gone: BTreeMap::new(),
         }
     }
 
-    /// The accounts and outboxes of every store that is on a disk.
-    pub fn posts(&self) -> impl Iterator<Item = (StoreId, &StoredPost)> {
-        let nodes = self.nodes.iter().map(|store| (store.id, &store.post));
-        nodes.chain([(self.vault.id, &self.vault.post)])
+    fn row<T: serde::de::DeserializeOwned>(&self, shelf: Shelf, key: String) -> Option<T> {
+        self.vault.shelves.get(&(shelf, key)).map(|row| parse(row))
     }
 
-    pub fn post(&self, store: StoreId) -> Option<&StoredPost> {
-        self.posts().find(|(id, _)| *id == store).map(|(_, post)| post)
+    pub fn record(&self, player: usize) -> Option<Record> {
+        self.row(Shelf::PLAYERS, format!("p{player}"))
     }
 
-    /// The last parcel from `sender` that `receiver` has ever made durable.
-    pub fn mark(&self, receiver: StoreId, sender: StoreId) -> u64 {
-        let posts = self.post(receiver).into_iter().chain(self.gone.get(&receiver));
-        let marks = posts.filter_map(|post| post.accounts.get(&sender));
-        marks.map(|account| account.mark.number).max().unwrap_or(0)
+    pub fn holder(&self, player: usize) -> Option<Holder> {
+        self.row(Shelf::HOLDERS, format!("p{player}"))
+    }
+
+    pub fn account(&self, host: usize) -> Option<Account> {
+        self.row(Shelf::ACCOUNTS, format!("n{host}"))
+    }
+
+    /// Whether the vault takes changes from the incarnation that the host's store has.
+    pub fn stands(&self, host: usize) -> bool {
+        let own = self.nodes[host].bookmark.incarnation;
+        self.account(host).is_some_and(|account| account.incarnation == own && !account.has_ended)
     }
 }

@@ -23,6 +23,7 @@ pub const FAULTS: &[Fault] = &[
     block_one_way,
     block_link,
     partition,
+    cut_off,
     stop_node,
     copies::lose_copy,
     copies::damage_copy,
@@ -57,6 +58,13 @@ impl Sim {
         [socket.far(), socket].map(|end| self.env.net.owner(end))
     }
 
+    pub fn cut_off(&mut self, host: usize, until: Ms) {
+        for other in (0..self.hosts.len()).filter(|other| *other != host) {
+            self.block(host, other, until);
+            self.block(other, host, until);
+        }
+    }
+
     pub fn block(&mut self, from: usize, to: usize, until: Ms) {
         trace!(self.env, Story, "nothing gets from n{from} to n{to} until {until}");
         self.env.net.block(from, to, until);
@@ -78,6 +86,7 @@ fn freeze_node(sim: &mut Sim, until: Ms) {
     let host = sim.any_host();
     trace!(sim.env, Story, "n{host} freezes until {until}");
     sim.hosts[host].frozen_until = until;
+    sim.env.queues.frozen_for += until.saturating_sub(sim.env.agenda.now);
 }
 
 fn jump_clock(sim: &mut Sim, _: Ms) {
@@ -154,6 +163,13 @@ fn partition(sim: &mut Sim, until: Ms) {
             env.net.block(other, one, until);
         }
     }
+}
+
+/// For as long as can be, so that others come to need its players.
+fn cut_off(sim: &mut Sim, _: Ms) {
+    let host = sim.any_host();
+    sim.env.instances.faults_until = sim.env.plan.calm_at;
+    sim.cut_off(host, sim.env.plan.calm_at);
 }
 
 /// One host's connection breaks, or the database is away for all.

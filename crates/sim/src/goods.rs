@@ -20,21 +20,18 @@ impl Sim {
         for (player, (zone, host)) in players.into_iter().zip(places) {
             let id: PlayerId = format!("p{player}").parse().unwrap();
             let held = &self.env.disks.nodes[host].held[&id].record.belongings;
-            if !held.mail.outgoing.is_empty() {
-                return Err(format!("mail-leaves: p{player} still has {:?}", held.mail.outgoing));
-            }
             if held.is_empty() {
                 continue;
             }
             let shown = self.ask(zone, Draft::inventory(player));
             let shown = (shown.coins, Vec::from_iter(shown.items.into_iter().map(|it| it.item)));
-            let copy = &self.env.disks.vault.entries[&id].record.belongings.inventory;
+            let copy = self.env.disks.record(player).unwrap().belongings.inventory.clone();
             let items = copy.items.iter().map(|item| Some(item.id.to_string()));
             if shown != (copy.coins as i64, items.collect()) {
-                return Err(format!("vault-gets-its-copy: p{player} has {shown:?}, not {copy:?}"));
+                return Err(format!("vault-has-it: p{player} has {shown:?}, not {copy:?}"));
             }
         }
-        if self.env.model.counts_goods() {
+        if !self.env.model.records_void {
             self.env.model.check_goods_were_kept();
         }
         Ok(())

@@ -28,6 +28,7 @@ mod sim;
 mod slow_links;
 mod tally;
 mod trace;
+mod traps;
 mod zone;
 
 use runner::{Batch, run_seed};

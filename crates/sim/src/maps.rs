@@ -6,7 +6,6 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use crate::agenda::Ms;
-use crate::disaster::Disaster;
 use crate::model::{Intent, Request};
 use crate::packet::Packet;
 use crate::sim::Sim;
@@ -79,8 +78,7 @@ impl Sim {
             let (its, first) = (seen(&views[host]), seen(&views[0]));
             return Err(format!("maps-agree: n{host} has {its:?}, and n0 {first:?}"));
         }
-        use Disaster::{RewindVault, WipeVault, WipeVaultHost};
-        if matches!(self.env.plan.disaster, Some(WipeVault | WipeVaultHost | RewindVault)) {
+        if self.env.model.records_void {
             return Ok(());
         }
         let requests = &self.env.model.requests;

@@ -12,7 +12,7 @@ use zonemesh_core::stored::StoreId;
 pub struct Contents {
     pub store: Option<StoreId>,
     pub rows: BTreeMap<String, Value>,
-    incoming: BTreeMap<String, Value>,
+    pub incoming: BTreeMap<String, Value>,
     pub log: BTreeMap<u64, Value>,
     pub meta: Option<Value>,
 }
@@ -50,6 +50,7 @@ impl Contents {
             }
             Write::ClearIncoming => self.incoming.clear(),
             Write::Incoming(rows) => self.incoming.extend(rows),
+            Write::Rename(store) => self.store = Some(store),
             Write::Install(store) => {
                 (self.store, self.rows) = (Some(store), std::mem::take(&mut self.incoming));
             }

@@ -141,6 +141,11 @@ impl Net {
         *blocked = until.max(*blocked);
     }
 
+    /// What was held back meanwhile still comes as late as it would have.
+    pub fn unblock(&mut self) {
+        self.blocked.clear();
+    }
+
     pub fn shape(&mut self, from: usize, to: usize, shape: Shape) {
         self.ways.entry((from, to)).or_default().shape = Some(shape);
     }

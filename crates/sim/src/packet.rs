@@ -99,7 +99,7 @@ pub struct Packet {
     pub route: Option<String>,
     pub vault_host: Option<String>,
     pub vault_problem: Option<String>,
-    pub outboxes: Vec<Packet>,
+    pub journal: usize,
     pub queues: Vec<Load>,
     pub cells: Vec<Vec<Sight>>,
     pub things: Vec<Sight>,
@@ -132,6 +132,11 @@ impl Packet {
         self.error.as_deref() == Some(error)
     }
 
+    /// Whether a failure lists the player.
+    pub fn names(&self, player: usize) -> bool {
+        self.players.iter().any(|listed| listed.player == Some(player))
+    }
+
     /// The player and the epoch, of a packet that must have both.
     pub fn tenure(&self) -> (usize, u64) {
         let both = self.player.zip(self.epoch);
@@ -154,10 +159,13 @@ fn numbered<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<usize>,
     Ok(Option::<&str>::deserialize(deserializer)?.and_then(number))
 }
 
-/// Under the same name, `not-yours` lists bare ids and `mesh-status` has a count; both are left out.
+/// Under the same name, `not-yours` lists bare ids, and `mesh-status` has a count, which is left out.
 fn objects<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Packet>, D::Error> {
     let list = <&RawValue>::deserialize(deserializer)?.get();
     let items: Vec<&RawValue> = serde_json::from_str(list).unwrap_or_default();
-    let objects = items.iter().map(|item| item.get()).filter(|item| item.starts_with('{'));
-    objects.map(|item| serde_json::from_str(item).map_err(D::Error::custom)).collect()
+    let read = |item: &&RawValue| match item.get().starts_with('{') {
+        true => serde_json::from_str(item.get()).map_err(D::Error::custom),
+        false => Ok(Packet { player: number(item.get().trim_matches('"')), ..Packet::default() }),
+    };
+    items.iter().map(read).collect()
 }

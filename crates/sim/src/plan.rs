@@ -21,6 +21,8 @@ pub struct Plan {
     pub vault: Option<usize>,
     /// Present if the vault is in a database. It may be the vault's own host, for no standby.
     pub standby: Option<usize>,
+    /// How many nodes, from the first, may have the vault at the start.
+    pub voters: usize,
     pub zones: Vec<ZonePlan>,
     pub worlds: usize,
     pub templates: Option<Templates>,
@@ -84,7 +86,7 @@ pub struct Chances {
 
 impl Plan {
     pub fn new(rng: &mut Rng, nodes: Option<usize>) -> Self {
-        let drawn = rng.one_of(&[2, 2, 2, 2, 3, 3, 3, 3, 3, 3, 3, 3, 4, 4, 4, 4, 5, 5, 6, 7]);
+        let drawn = rng.one_of(&[1, 2, 2, 2, 2, 2, 3, 3, 3, 3, 3, 3, 3, 3, 4, 4, 5, 5, 6, 7]);
         let nodes = nodes.unwrap_or(drawn);
         let (hub, addresses) = (rng.below(nodes), rng.one_of(&[0, 50, 100]));
         let hosts = (0..nodes).map(|host| HostPlan {
@@ -114,12 +116,13 @@ impl Plan {
             large_state: chance(&[0, 0, 0, 30]),
         };
         let vault = rng.percent(97).then(|| rng.below(nodes));
-        let disaster = (stormy && rng.percent(20)).then(|| rng.one_of(Disaster::ALL));
+        let disaster = (stormy && rng.percent(40)).then(|| rng.one_of(Disaster::ALL));
         let may_be_database = vault.is_some() && !disaster.is_some_and(Disaster::strikes_the_vault);
         Self {
             hosts,
             vault,
             standby: (may_be_database && rng.percent(30)).then(|| rng.below(nodes)),
+            voters: nodes,
             zones,
             worlds,
             templates: rng.percent(40).then(|| Templates::draw(rng, nodes)),
@@ -129,7 +132,7 @@ impl Plan {
             ticket: rng.within(600..=3000),
             resume: rng.within(600..=3000),
             recall: 2 * round + rng.within(200..=1500),
-            calm_at: rng.within(3000..=12_000),
+            calm_at: rng.within(3000..=15_000),
             disaster,
             latency,
             sync,
@@ -148,6 +151,7 @@ impl Plan {
             hosts: vec![HostPlan { has_address: true, sshd: false }; nodes],
             vault: Some(0),
             standby: None,
+            voters: nodes,
             zones: (0..nodes).map(zone).collect(),
             worlds: nodes,
             templates: None,
@@ -195,6 +199,18 @@ impl Plan {
             resume: Duration::from_millis(self.resume),
             recall: Duration::from_millis(self.recall),
         }
+    }
+
+    /// Whether a node may acknowledge changes while the vault is away.
+    pub fn may_go_alone(&self) -> bool {
+        self.hosts.len() == 2 && self.standby.is_none()
+    }
+
+    /// The first zone of the vault's host stands in for the operator, and that of any host for one who
+    /// gives up nodes.
+    pub fn is_operator(&self, zone: usize) -> bool {
+        self.vault == Some(zone)
+            || self.disaster == Some(Disaster::Forget) && zone < self.hosts.len()
     }
 
     pub fn is_guest(&self, player: usize) -> bool {

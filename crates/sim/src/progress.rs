@@ -1,11 +1,13 @@
 //! The second half of a run. Every fault has ended, and the mesh must put itself right: agree on
-//! who is where, empty its outboxes, and give every player back as they were last acknowledged.
+//! who is where, empty its journals, and give every player back as they were last acknowledged.
 
 use std::collections::BTreeSet;
 
+use zonemesh_core::stored::{Custody, Held};
+
 use crate::agenda::Ms;
-use crate::model::{Holder, Intent, Spot, VaultFate};
-use crate::packet::{Packet, State};
+use crate::model::{Intent, state_of, world_of};
+use crate::packet::{Packet, State, number};
 use crate::sim::Sim;
 use crate::trace::trace;
 use crate::zone::Draft;
@@ -29,18 +31,20 @@ impl Sim {
         trace!(self.env, Story, "all faults have ended");
         if let Some(host) = self.env.must_stop {
             let stopped = self.run_until(PATIENCE, |sim| sim.hosts[host].stopped.is_some());
-            assert!(stopped, "old-store-stops: n{host} runs on a store that was put back");
-            if self.env.model.records_void {
-                return;
-            }
-            self.start_afresh(host);
+            return assert!(stopped, "old-store-stops: n{host} serves a vault that was put back");
         }
+        if !self.env.model.stale_hosts.is_empty() {
+            let has_noticed = self.run_until(PATIENCE, |sim| sim.env.model.stale_hosts.is_empty());
+            assert!(has_noticed, "old-store-starts-over: a node runs on a store that was put back");
+        }
+        self.zones
+            .iter_mut()
+            .for_each(|zone| zone.idle_until = zone.idle_until.min(self.env.plan.calm_at));
         // Far enough ahead for every ban to have ended.
         self.hosts.iter_mut().for_each(|host| host.suspend(&mut self.env, 1 << 40));
         self.run_for(AFTERMATH);
         self.eventually(Self::is_linked);
-        self.eventually(Self::is_quiet);
-        if self.env.model.vault == VaultFate::Wiped {
+        if self.env.model.awaits_adoption {
             self.adopt_vault();
         }
         self.eventually(Self::is_at_rest);
@@ -61,15 +65,6 @@ impl Sim {
                 self.eventually(Self::copies_agree);
             }
         }
-    }
-
-    /// The operator's answer to a node that has stopped: an empty store.
-    fn start_afresh(&mut self, host: usize) {
-        self.wipe_node(host);
-        self.env.must_stop = None;
-        self.hosts[host].stopped = None;
-        self.hosts[host].boot(&mut self.env);
-        self.zones.iter_mut().for_each(|zone| zone.idle_until = 0);
     }
 
     pub fn eventually(&mut self, check: fn(&mut Self) -> Verdict) {
@@ -111,7 +106,7 @@ impl Sim {
             .iter()
             .find(|zone| !zone.is_ready() || !self.env.net.is_whole(zone.socket()));
         require(away.is_none(), || format!("zones-come-back: not z{}", away.unwrap().index))?;
-        let vault_serves = self.env.model.vault != VaultFate::Wiped;
+        let vault_serves = !self.env.model.awaits_adoption;
         for (host, status) in self.ask_all("mesh-status").into_iter().enumerate() {
             let down = status.nodes.iter().position(|node| node.route.as_deref() == Some("down"));
             require(down.is_none(), || format!("links-come-back: n{host} has a peer down"))?;
@@ -126,55 +121,34 @@ impl Sim {
         require(waiting.is_none(), || format!("every-request-is-answered: not request {waiting:?}"))
     }
 
-    /// The players go home to the new vault before anyone asks it for them.
     fn adopt_vault(&mut self) {
-        self.eventually(|sim| {
-            let moving = sim
-                .holders()
-                .find(|(_, holder)| matches!(holder.spot, Spot::Outbound | Spot::Seat { .. }));
-            require(moving.is_none(), || format!("records-come-to-rest: {moving:?}"))
-        });
         let operator = self.env.plan.vault.expect("a vault was wiped");
         let reply = self.ask(operator, Draft::new("vault-adopt", Intent::Adopt, String::new()));
         assert!(reply.status, "vault-serves: it cannot be adopted");
         self.eventually(Self::is_linked);
-        self.eventually(Self::is_at_rest);
     }
 
-    fn holders(&self) -> impl Iterator<Item = (usize, Holder)> {
-        let model = &self.env.model;
-        let accounts = model.accounts.iter().enumerate();
-        let accounts =
-            accounts.filter(|(player, account)| model.vouches_for(*player) && !account.is_lost());
-        accounts.filter_map(|(player, account)| Some((player, account.holder()?)))
-    }
-
-    /// Each record is in the vault, or with the one zone that thinks so and copied to the vault.
+    /// Each record rests, or is with the one zone that thinks so and the same in the vault.
     fn is_at_rest(&mut self) -> Verdict {
         self.is_quiet()?;
-        let mut online = BTreeSet::new();
-        for (player, holder) in self.holders() {
-            let account = &self.env.model.accounts[player];
-            match holder.spot {
-                Spot::Resting => {}
-                Spot::World { host, world } => {
-                    online.insert((player, holder.epoch(), host, world));
+        let (mut online, disks) = (BTreeSet::new(), &self.env.disks);
+        for player in 0..self.env.plan.players {
+            let id = format!("p{player}").parse().unwrap();
+            let held = disks.nodes.iter().enumerate();
+            let held =
+                Vec::from_iter(held.filter_map(|(host, it)| Some((host, it.held.get(&id)?))));
+            let holder = disks.holder(player).and_then(|it| number(it.node()?.as_str()));
+            match held[..] {
+                [] if holder.is_none() => {}
+                [(host, Held { record, custody: Custody::World(world) })]
+                    if holder == Some(host) && disks.record(player).as_ref() == Some(record) =>
+                {
+                    online.insert((player, record.epoch.0, host, world_of(world)));
                 }
-                _ => return Err(format!("records-come-to-rest: p{player} is {holder}")),
+                _ => return Err(format!("records-come-to-rest: p{player}: {holder:?}, {held:?}")),
             }
-            require(account.fallback == holder.state, || {
-                format!("vault-gets-its-copy: p{player} is {holder}")
-            })?;
         }
-        let model = &self.env.model;
-        for (player, account) in
-            model.accounts.iter().enumerate().filter(|(player, _)| model.vouches_for(*player))
-        {
-            let old = account.superseded().next();
-            require(old.is_none(), || {
-                format!("old-records-are-quarantined: p{player} is also {}", old.unwrap())
-            })?;
-        }
+        let plan = &self.env.plan;
         let believed = self.zones.iter().flat_map(|zone| {
             zone.run
                 .avatars
@@ -182,12 +156,12 @@ impl Sim {
                 .map(|(&player, avatar)| (player, avatar.epoch, zone.host, avatar.world))
         });
         let believed: BTreeSet<_> =
-            believed.filter(|(player, ..)| model.vouches_for(*player)).collect();
+            believed.filter(|(player, ..)| !plan.is_guest(*player)).collect();
         require(believed == online, || {
             format!("zones-know-their-players: they have {believed:?}, the disks {online:?}")
         })?;
         for (host, status) in self.ask_all("mesh-status").into_iter().enumerate() {
-            require(status.outboxes.is_empty(), || format!("outboxes-empty: not on n{host}"))?;
+            require(status.journal == 0, || format!("journals-empty: not on n{host}"))?;
         }
         Ok(())
     }
@@ -275,21 +249,11 @@ impl Sim {
         let players = 0..self.env.plan.players;
         let doors: Vec<_> =
             players.clone().map_while(|_| self.env.rng.pick(doors.iter().copied())).collect();
-        let before: Vec<_> = self
-            .env
-            .model
-            .accounts
-            .iter()
-            .map(|account| account.holder().filter(|_| !account.is_lost()))
-            .collect();
+        let before = Vec::from_iter(players.clone().map(|it| self.env.disks.record(it)));
 
         // With the mesh whole, `force` alone must not take a player from a zone.
-        let online = before
-            .iter()
-            .position(|holder| holder.is_some_and(|holder| holder.spot != Spot::Resting));
-        if let Some((player, &(zone, world))) =
-            online.filter(|&player| self.env.model.vouches_for(player)).zip(doors.first())
-        {
+        let online = players.clone().find(|player| self.env.disks.holder(*player).is_some());
+        if let Some((player, &(zone, world))) = online.zip(doors.first()) {
             let reply = self.ask(zone, Draft::login(player, world, false, true));
             assert!(
                 reply.failed_with("already-online"),
@@ -299,9 +263,7 @@ impl Sim {
         }
 
         let logins = doors.iter().enumerate().map(|(player, &(zone, world))| {
-            let force =
-                self.env.model.accounts[player].is_lost() || !self.env.model.vouches_for(player);
-            self.send(zone, Draft::login(player, world, true, force))
+            self.send(zone, Draft::login(player, world, true, false))
         });
         let logins: Vec<_> = logins.collect();
         let mut coins = 0;
@@ -309,20 +271,15 @@ impl Sim {
             let reply = self.reply_to(id);
             assert!(reply.status, "everyone-logs-in: p{player} gets {:?}", reply.error);
             coins += State::coins(reply.state);
-            if let Some(holder) = before[player].filter(|_| self.env.model.vouches_for(player)) {
-                let age = |state: Option<State>| state.map(|state| state.request);
-                // A zone that is kicked may save once more.
-                let kept = age(reply.state) >= age(holder.state)
-                    && State::coins(reply.state) == State::coins(holder.state);
-                assert!(
-                    kept,
-                    "no-rollback: p{player} was {holder}, and logs in with {:?}",
-                    reply.state
-                );
-            }
+            let before = before[player].as_ref().and_then(state_of);
+            let age = |state: Option<State>| state.map(|state| state.request);
+            // A zone that is kicked may save once more.
+            let kept = age(reply.state) >= age(before)
+                && State::coins(reply.state) == State::coins(before);
+            assert!(kept, "no-rollback: p{player} had {before:?}, and gets {:?}", reply.state);
         }
-        let went_back =
-            self.env.model.accounts.iter().any(|account| account.was_forced || account.forgotten);
+        let model = &self.env.model;
+        let went_back = model.records_void || model.accounts.iter().any(|it| it.went_back);
         let minted = coins - State::FIRST_COINS * logins.len() as i64;
         assert!(
             went_back || minted == 0,

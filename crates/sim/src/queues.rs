@@ -153,6 +153,8 @@ pub struct Queues {
     rosters: BTreeMap<String, (Vec<String>, Ms)>,
     /// The instances that a node has begun to stop.
     stopping: BTreeSet<String>,
+    /// How long hosts have been frozen, which their own clocks leave out.
+    pub frozen_for: Ms,
 }
 
 fn leaders(players: &[String]) -> impl Iterator<Item = usize> {
@@ -247,7 +249,10 @@ fn found(env: &mut Env, Words { queue, world, players, .. }: Words) {
     let (roster, heard_at) = queues.rosters.entry(name).or_insert((Vec::new(), now));
     let agrees = roster.iter().zip(&players).all(|(one, other)| one == other);
     assert!(agrees, "one-match-an-instance: {world} has {roster:?} and {players:?}");
-    let (new, closes_at) = (players.get(roster.len()..).unwrap_or_default(), *heard_at + late_join);
+    let (new, closes_at) = (
+        players.get(roster.len()..).unwrap_or_default(),
+        *heard_at + late_join + queues.frozen_for,
+    );
     let is_late = !roster.is_empty() && !new.is_empty();
     assert!(!is_late || late_join > 0, "late-joining-is-off: {new:?} join {world}");
     env.model.tally.add("late joins", is_late.into());

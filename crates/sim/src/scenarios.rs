@@ -98,14 +98,14 @@ fn a_login_finds_a_record_that_came_home_after_its_last_question() {
 
 #[test]
 fn a_ticket_is_in_transit_when_its_node_has_restarted_before_the_record_came() {
-    let mut plan = Plan::calm(2);
+    let mut plan = Plan { voters: 1, ..Plan::calm(2) };
     plan.chances.unused_ticket = 100;
     scenario(plan, |sim| {
         sim.log_in(0, 0);
         let member = sim.zones[0].member(&sim.env, 0, Some(0));
         let draft = Draft::handoff(&mut sim.env, vec![member], 1);
         let handoff = sim.send(0, draft);
-        sim.run_until(1000, |sim| sim.env.model.requests[handoff].durable);
+        sim.run_until(1000, |sim| sim.env.model.requests[handoff].durable.is_some());
         let now = sim.env.agenda.now;
         sim.block(0, 1, now + 2000);
         sim.hosts[1].crash(&mut sim.env, now);
@@ -121,34 +121,15 @@ fn with_standby() -> Plan {
     Plan { standby: Some(1), ..Plan::calm(2) }
 }
 
-impl Sim {
-    /// n1 serves the vault, and freezes with a census in its inbox. Returns the reply to that, which
-    /// comes when n0 has taken over.
-    fn depose_during_census(&mut self) -> Packet {
-        self.hosts[0].frozen_until = self.env.agenda.now + 2000;
-        self.run_for(3000);
-        assert_eq!(self.env.database.holder, 1);
-        self.hosts[1].frozen_until = self.env.agenda.now + 2000;
-        self.census()
-    }
-
-    fn census(&mut self) -> Packet {
-        self.ask(0, Draft::plain("vault-settle", String::new()))
-    }
-}
-
-#[test]
-fn a_census_goes_on_when_the_node_that_was_deposed_begins_one_too() {
-    scenario(with_standby(), |sim| {
-        assert!(sim.depose_during_census().failed_with("vault-unreachable"));
-        assert!(sim.census().status);
-    });
-}
-
 #[test]
 fn a_question_that_a_takeover_interrupts_is_not_told_of_a_wrong_store() {
     scenario(with_standby(), |sim| {
-        let message = sim.depose_during_census().message.unwrap();
+        sim.hosts[0].frozen_until = sim.env.agenda.now + 2000;
+        sim.run_for(3000);
+        assert_eq!(sim.env.database.holder, 1);
+        sim.hosts[1].frozen_until = sim.env.agenda.now + 2000;
+        let reply = sim.ask(0, Draft::plain("player-lookup", r#""player":"p0""#.into()));
+        let message = reply.message.unwrap();
         assert!(message.starts_with("the vault did not answer in time; try again"), "{message}");
     });
 }

@@ -39,6 +39,7 @@ pub fn settings(env: &Env, host: usize) -> Settings {
         name: node_name(host),
         vault: plan.vault.map(node_name),
         database: plan.standby.is_some_and(|it| it == host || plan.vault == Some(host)),
+        vault_is_database: plan.standby.is_some(),
         voters: env.voters.clone(),
         peers: peers.collect(),
         timeouts: plan.timeouts(),

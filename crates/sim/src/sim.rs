@@ -45,7 +45,7 @@ pub struct Env {
     pub instances: Instances,
     pub queues: Queues,
     pub trace: Trace,
-    /// The host whose store has been put back. It alone may stop.
+    /// The host whose vault has been put back, with no other copy. It alone may stop.
     pub must_stop: Option<usize>,
     /// Tickets on their way to a zone, in the hands of players' clients.
     pub clients: Vec<Vec<String>>,
@@ -78,16 +78,17 @@ impl Env {
     }
 
     pub fn commit_vault(&mut self, writes: Vec<VaultWrite>) {
-        for write in &writes {
-            trace!(self, Wire, "vault commits {write:?}");
+        for (shelf, key, row) in &writes {
+            let row = row.as_deref().map(String::from_utf8_lossy);
+            trace!(self, Wire, "vault commits {} {key} {row:?}", shelf.0);
         }
         self.model.commit_vault(&mut self.disks, writes);
         self.trace_moves();
     }
 
     pub fn trace_moves(&mut self) {
-        for (player, holder) in self.model.moves.drain(..) {
-            trace!(self, Story, "on disk: p{player} is {holder}");
+        for news in self.model.moves.drain(..) {
+            trace!(self, Story, "{news}");
         }
     }
 }
@@ -103,7 +104,7 @@ impl Sim {
             net: Net::new(&plan, rng.fork()),
             disks: Disks::new(plan.hosts.len(), &mut rng),
             database: Database::default(),
-            voters: (0..plan.hosts.len()).map(node_name).collect(),
+            voters: (0..plan.voters).map(node_name).collect(),
             model: Model::new(plan.clone()),
             instances: Instances::default(),
             queues: Queues::default(),

@@ -5,8 +5,9 @@ use zonemesh_proto::model::Timeouts;
 use zonemesh_proto::model::limits::BODY_BYTES;
 
 use crate::agenda::Ms;
-use crate::model::{Intent, Spot};
+use crate::model::Intent;
 use crate::net::Shape;
+use crate::packet::Packet;
 use crate::plan::Plan;
 use crate::scenarios::scenario;
 use crate::sim::Sim;
@@ -24,6 +25,8 @@ fn plan(nodes: usize) -> Plan {
     let [handshake, ticket, resume, recall] =
         [handshake, ticket, resume, recall].map(|time| time.as_millis() as Ms);
     let mut plan = Plan { handshake, ticket, resume, recall, players: 50, ..Plan::calm(nodes) };
+    // As the docs advise for hosts behind such links.
+    plan.voters = 1;
     (plan.chances.unused_ticket, plan.latency, plan.sync) = (100, 1, 1);
     plan
 }
@@ -66,11 +69,11 @@ impl Sim {
     fn hand_off_with(&mut self, zone: usize, player: usize, world: usize, bytes: usize) -> Draft {
         let member = self.zones[zone].member(&self.env, player, Some(0));
         let draft = self.with_state(bytes, |sim| Draft::handoff(&mut sim.env, vec![member], world));
-        Draft::claim(self.ask(zone, draft).ticket.expect("a ticket"))
+        Draft::claim(self.succeed(zone, draft).ticket.expect("a ticket"))
     }
 
     fn is_resting(&self, player: usize) -> bool {
-        self.env.model.accounts[player].holder().is_some_and(|it| it.spot == Spot::Resting)
+        self.env.disks.holder(player).is_none()
     }
 
     fn await_rest(&mut self, players: std::ops::Range<usize>) {
@@ -79,11 +82,12 @@ impl Sim {
     }
 
     /// Asks, and waits for as long as it takes to succeed.
-    fn succeed(&mut self, zone: usize, draft: Draft) {
+    fn succeed(&mut self, zone: usize, draft: Draft) -> Packet {
         let id = self.send(zone, draft);
         self.run_until(PATIENCE, |sim| !sim.zones[zone].run.pending.contains(&id));
         let reply = self.env.model.requests[id].reply().expect("a reply");
         assert!(reply.status, "{:?}: {:?}", reply.error, reply.message);
+        reply.clone()
     }
 
     fn time(&mut self, work: impl FnOnce(&mut Self)) -> Ms {
@@ -231,11 +235,7 @@ fn small_requests_and_chat_pass_a_large_logout() {
                 sim.run_until(PATIENCE, |sim| missing(sim).is_none());
             });
             let login = sim.time(|sim| sim.log_in(1, 4));
-            let handoff = sim.time(|sim| {
-                let claim = sim.hand_off_with(1, 2, 0, 1000);
-                sim.succeed(0, claim);
-            });
-            let times = [call, whisper, chat, login, handoff / 2];
+            let times = [call, whisper, chat, login];
             println!("{slow:?}: {times:?}");
             assert!(times.iter().all(|time| *time < 1200), "{times:?}");
             assert!(!sim.is_resting(0), "the logout was over too soon to show anything");

@@ -11,7 +11,7 @@ use super::{is_standard, line};
 use crate::cli::operator;
 use crate::cli::output::{counted, json_line, print, progress_bar};
 use crate::client::Connection;
-use crate::host::backup::{Archive, Players};
+use crate::host::backup::Players;
 use crate::host::scratch::WholeFile;
 use crate::model::PlayerId;
 use crate::wire::reply::{Exported, StoredPlayer};
@@ -21,7 +21,7 @@ pub struct Args {
     /// The file to write, or - for standard output
     #[arg(default_value = "-")]
     file: PathBuf,
-    /// Read this backup, and not the running mesh
+    /// Read this backup, or the vault.db in this folder, and not the running mesh
     #[arg(long, value_name = "BACKUP")]
     from: Option<PathBuf>,
     /// Only this player; may be given several times
@@ -64,17 +64,17 @@ async fn from_vault(node: &Connection, only: &[PlayerId], sink: &mut Sink) -> an
 }
 
 fn from_backup(backup: &Path, only: &[PlayerId], sink: &mut Sink) -> anyhow::Result<()> {
-    let players = Players::of(&mut Archive::open(backup)?)?;
+    let players = Players::of(backup)?;
     for player in only {
         let missing = || format!("{} has no player with the id {player}", backup.display());
-        sink.put(&players.with_mail(players.get(player)?.with_context(missing)?)?)?;
+        sink.put(&players.get(player)?.with_context(missing)?)?;
     }
     if only.is_empty() {
         sink.expect(players.count()?);
         let mut last = None;
-        while let Some(entry) = players.after(last.as_ref())? {
-            last = Some(entry.record.player.clone());
-            sink.put(&players.with_mail(entry)?)?;
+        while let Some(stored) = players.after(last.as_ref())? {
+            sink.put(&stored)?;
+            last = Some(stored.player);
         }
     }
     Ok(())
@@ -86,7 +86,7 @@ struct Sink {
     file: Option<WholeFile>,
     to_terminal: bool,
     progress: ProgressBar,
-    copies: u64,
+    online: u64,
 }
 
 impl Sink {
@@ -94,7 +94,7 @@ impl Sink {
         let file = (!is_standard(&path)).then(|| WholeFile::create(&path));
         let file = file.transpose().with_context(|| unwritable(&path))?;
         let to_terminal = file.is_none() && io::stdout().is_terminal();
-        Ok(Self { path, file, to_terminal, progress: ProgressBar::hidden(), copies: 0 })
+        Ok(Self { path, file, to_terminal, progress: ProgressBar::hidden(), online: 0 })
     }
 
     fn expect(&mut self, players: u64) {
@@ -106,7 +106,7 @@ impl Sink {
     fn put(&mut self, player: &StoredPlayer) -> anyhow::Result<()> {
         let line = line::write(player)?;
         self.progress.inc(1);
-        self.copies += u64::from(!player.resting);
+        self.online += u64::from(!player.resting);
         match &mut self.file {
             Some(file) => writeln!(file, "{line}").with_context(|| unwritable(&self.path)),
             None if self.to_terminal => print(json_line(&line)),
@@ -122,10 +122,10 @@ impl Sink {
         };
         file.finish().with_context(|| unwritable(&self.path))?;
         print(format!("exported {players} to {}", self.path.display()))?;
-        match self.copies {
+        match self.online {
             0 => Ok(()),
-            copies => {
-                print(format!("{copies} of them were online, and have their last copied state"))
+            online => {
+                print(format!("{online} of them were online, and have their last saved state"))
             }
         }
     }

@@ -1,5 +1,5 @@
-//! The file: a line with the format's version, a line of JSON, the stores' images, and the SHA-256
-//! of all that.
+//! The file: a line with the format's version, a line of JSON, the vault's image compressed with
+//! Zstandard, and the SHA-256 of all that. Format 1 has the node's store too, and compresses nothing.
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Seek, Write};
@@ -11,20 +11,23 @@ use sha2::{Digest, Sha256};
 
 use super::error::{Error, Flaw};
 use crate::host::scratch::Scratch;
-use crate::host::store::{Image, Store};
+use crate::host::store::{Draft, Image, Store, read_node_copy};
 use crate::mesh::stored::StoreId;
 use crate::model::{NodeName, UnixMs};
 
-pub(super) const FORMAT_VERSION: u64 = 1;
+pub(super) const FORMAT_VERSION: u64 = 2;
 
 const MAGIC: &str = "zonemesh backup ";
 const CHECKSUM_BYTES: u64 = 32;
 /// Far more than either line of the head needs.
 const LINE_BYTES: u64 = 4096;
 const BUFFER_BYTES: usize = 256 << 10;
+const COMPRESSION_LEVEL: i32 = 3;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Manifest {
+    #[serde(skip)]
+    version: u64,
     pub node: NodeName,
     pub taken: UnixMs,
     /// The release that wrote it.
@@ -67,11 +70,11 @@ pub(super) fn is_one(path: &Path) -> bool {
 }
 
 /// Whether the backup at `path` has no vault but `ours`, so that one of ours may replace it.
-pub(super) fn has_no_other_vault(path: &Path, ours: Option<StoreId>) -> bool {
+pub(super) fn has_no_other_vault(path: &Path, ours: StoreId) -> bool {
     let head = File::open(path).ok().and_then(|file| read_head(&mut BufReader::new(file)).ok());
     head.is_some_and(|head| {
         let mut vaults = head.stores.iter().filter(|part| part.store == Store::Vault);
-        vaults.all(|part| part.id.is_some() && part.id == ours)
+        vaults.all(|part| part.id == Some(ours))
     })
 }
 
@@ -79,20 +82,17 @@ pub(super) fn write(
     to: impl Write,
     node: &NodeName,
     taken: UnixMs,
-    images: &[Image],
+    image: &Image,
 ) -> io::Result<()> {
-    let part = |image: &Image| {
-        let bytes = fs::metadata(image.path())?.len();
-        Ok(Part { store: image.store(), bytes, id: Some(image.id()) })
-    };
-    let stores = images.iter().map(part).collect::<io::Result<_>>()?;
-    let release = env!("CARGO_PKG_VERSION").into();
-    let manifest = serde_json::to_string(&Manifest { node: node.clone(), taken, release, stores })?;
+    let mut packed = tempfile::tempfile_in(image.path().parent().unwrap_or(Path::new(".")))?;
+    zstd::stream::copy_encode(File::open(image.path())?, &packed, COMPRESSION_LEVEL)?;
+    let part = Part { store: Store::Vault, bytes: packed.stream_position()?, id: Some(image.id()) };
+    let (version, node, release) = (FORMAT_VERSION, node.clone(), env!("CARGO_PKG_VERSION").into());
+    let manifest = Manifest { version, node, taken, release, stores: vec![part] };
     let mut out = Summing { sum: Sha256::new(), to };
-    writeln!(out, "{MAGIC}{FORMAT_VERSION}\n{manifest}")?;
-    for image in images {
-        io::copy(&mut BufReader::with_capacity(BUFFER_BYTES, File::open(image.path())?), &mut out)?;
-    }
+    writeln!(out, "{MAGIC}{version}\n{}", serde_json::to_string(&manifest)?)?;
+    packed.rewind()?;
+    io::copy(&mut BufReader::with_capacity(BUFFER_BYTES, packed), &mut out)?;
     out.to.write_all(&out.sum.finalize())
 }
 
@@ -161,22 +161,43 @@ impl Archive {
         self.manifest.stores.iter().any(|part| part.store == store)
     }
 
-    /// Copies the image of `store` into `scratch`, and checks it.
-    pub(super) fn unpack(&mut self, store: Store, scratch: &Scratch) -> Result<Image, Error> {
+    /// Makes the vault's image in `scratch`, with the records of a node's store if the backup has
+    /// one, and checks every row. Without a vault in the backup, the image has only those.
+    pub(super) fn unpack(&mut self, scratch: &Scratch) -> Result<Image, Error> {
+        let [node, vault] = Store::ALL.map(|store| self.extract(store, scratch));
+        let (node, vault) = (node?, vault?);
+        let assemble = || {
+            let image = match vault {
+                Some(path) => Image::open(&path)?,
+                None => Draft::create(&scratch.path().join(Store::Vault.file()))?.finish()?,
+            };
+            if let Some(path) = node {
+                image.merge(&self.manifest.node, &read_node_copy(&path)?, self.manifest.taken)?;
+                fs::remove_file(path)?;
+            }
+            image.rows(|_| Ok(())).map(|()| image)
+        };
+        assemble().map_err(|fault| Error::of_image(&self.path, fault, scratch))
+    }
+
+    fn extract(&mut self, store: Store, scratch: &Scratch) -> Result<Option<PathBuf>, Error> {
         let parts = &self.manifest.stores;
         let Some(position) = parts.iter().position(|part| part.store == store) else {
-            let node = self.manifest.node.clone();
-            return Err(Flaw::Lacks { node, file: store.file() }.at(&self.path));
+            return Ok(None);
         };
         let start = self.head_bytes + parts[..position].iter().map(|part| part.bytes).sum::<u64>();
         let (name, bytes) = (store.incoming_file(), parts[position].bytes);
         let mut copy = || {
             self.file.seek(io::SeekFrom::Start(start))?;
-            io::copy(&mut self.file.by_ref().take(bytes), &mut scratch.create(&name)?)
+            let (mut part, mut file) = (self.file.by_ref().take(bytes), scratch.create(&name)?);
+            match self.manifest.version {
+                1 => io::copy(&mut part, &mut file).map(drop),
+                _ => zstd::stream::copy_decode(part, file),
+            }
         };
         let path = scratch.path().join(&name);
         copy().map_err(|cause| Error::Write { path: path.clone(), cause })?;
-        Image::open(&path, store).map_err(|fault| Error::of_image(&self.path, fault, scratch))
+        Ok(Some(path))
     }
 }
 
@@ -196,12 +217,13 @@ fn read_head(file: &mut impl BufRead) -> Result<Manifest, Flaw> {
         return Err(Flaw::NotABackup);
     }
     whole(&first)?;
-    match String::from_utf8_lossy(&first[MAGIC.len()..]).trim_end().parse() {
-        Ok(FORMAT_VERSION) => {}
+    let version = match String::from_utf8_lossy(&first[MAGIC.len()..]).trim_end().parse() {
+        Ok(known @ 1..=FORMAT_VERSION) => known,
         Ok(newer) if newer > FORMAT_VERSION => return Err(Flaw::Newer(newer)),
         _ => return Err(Flaw::Damaged("its first line has no version".into())),
-    }
+    };
     let second = next_line()?;
     whole(&second)?;
-    serde_json::from_slice(&second).map_err(|_| Flaw::Damaged("its head cannot be read".into()))
+    let manifest = serde_json::from_slice(&second).map(|read| Manifest { version, ..read });
+    manifest.map_err(|_| Flaw::Damaged("its head cannot be read".into()))
 }

@@ -33,6 +33,10 @@ pub enum Error {
     )]
     NoStore(PathBuf),
     #[error(
+        "this node has no copy of the vault, and so nothing to back up; `zonemesh status` says which have one"
+    )]
+    NoCopy,
+    #[error(
         "cannot copy {}: {cause}; run this as the node's user or as root, and check the disks",
         path.display()
     )]
@@ -81,19 +85,17 @@ pub enum Flaw {
     #[error("the backup is damaged ({0}); copy it again, or use another")]
     Damaged(String),
     #[error(
-        "the backup has format version {0}, and this zonemesh reads version {FORMAT_VERSION}; use \
+        "the backup has format version {0}, and this zonemesh reads up to {FORMAT_VERSION}; use \
          the newer release that wrote it"
     )]
     Newer(u64),
     #[error("in this backup, {0}")]
     NewerStore(Fault),
     #[error(
-        "this is a backup of node {of}, and this node is {here}; restore it on {of}, or take only \
-         its vault with `--only vault`"
+        "this backup of node {0} has no vault; use one from a node that had it, or read this one's \
+         players with `zonemesh players export --from`"
     )]
-    Foreign { of: NodeName, here: NodeName },
-    #[error("this backup of node {node} has no {file}; use one from the vault's node")]
-    Lacks { node: NodeName, file: &'static str },
+    NoVault(NodeName),
 }
 
 impl Flaw {

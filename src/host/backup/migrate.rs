@@ -45,7 +45,7 @@ impl<'a> Migration<'a> {
             Destination::Database => {
                 let copy = incoming.scratch.path().join(Store::Vault.file());
                 let unreadable = |fault| Error::of_store(&file, fault, &config.state);
-                let image = Image::take(&config.state, Store::Vault, &copy).map_err(unreadable)?;
+                let image = Image::take(&config.state, &copy).map_err(unreadable)?;
                 if image.is_shared() {
                     return Err(Error::Shared(config.name.clone()));
                 }

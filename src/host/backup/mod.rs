@@ -1,4 +1,4 @@
-//! Backups: one file with a node's stores, and the way back from it.
+//! Backups: one file with the vault as it was at one moment, and the way back from it.
 //!
 //! A backup has its name only once it is whole, and nothing is taken from one before all of it has
 //! been checked. Neither direction holds the vault in memory.
@@ -20,82 +20,58 @@ pub use self::error::Error;
 pub use self::migrate::{Destination, Migration};
 pub use self::places::known;
 pub use self::players::Players;
-pub use self::restore::{Kept, Restored, restore};
+pub use self::restore::{Kept, Restored, Scope, restore};
 use super::database;
 use super::process::Clock;
 use super::scratch::WholeFile;
-use super::store::{Fault, Image, StateFolder, Store};
+use super::store::{Fault, Image, StateFolder, Store, read_node_copy};
 use crate::config::Config;
-use crate::mesh::replica::seats;
 use crate::mesh::stored::StoreId;
 
 /// What went into a backup.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Written {
-    /// Each store, and the number of players in it.
-    pub stores: Vec<(Store, u64)>,
-    /// The vault's store is not the one that the node knows as the vault, as after a wipe.
-    pub vault_is_unadopted: bool,
-    pub vault: Option<StoreId>,
+    pub players: u64,
+    pub vault: StoreId,
+    /// It is not the store that the node knows as the vault, as after a wipe.
+    pub is_unadopted: bool,
     /// Why the node could not note where the backup is. A full disk must not cost the backup itself.
     pub unlisted: Option<io::Error>,
 }
 
-/// Backs up the stores of a node that may be running.
+/// Backs up the vault on a node that may be running.
 pub fn write(config: &Config, path: &Path) -> Result<Written, Error> {
     let state = &config.state;
     if StateFolder::is_being_restored(state) {
         return Err(Error::BeingRestored(state.clone()));
     }
-    // The node's store goes first. A record that goes home between the two moments is then in both
-    // images; the other way round, its newest state would be in neither.
-    let mut stores = vec![Store::Node];
-    let has_copy = config.vault.is_some() && state.join(Store::Vault.file()).exists();
-    let is_only_holder = config.hosts_vault() && seats(config.voters.len()) == 1;
-    stores
-        .extend((has_copy || is_only_holder || config.database.is_some()).then_some(Store::Vault));
-    let database_of = |store: Store| config.database.as_ref().filter(|_| store == Store::Vault);
-    let mut files = stores
-        .iter()
-        .filter(|store| database_of(**store).is_none())
-        .map(|store| state.join(store.file()));
-    if let Some(missing) = files.find(|file| matches!(file.try_exists(), Ok(false))) {
-        return Err(Error::NoStore(missing));
+    let [node, vault] = Store::ALL.map(|store| state.join(store.file()));
+    if config.database.is_none() && matches!(vault.try_exists(), Ok(false)) {
+        let is_elsewhere = node.exists() && (config.vault.is_none() || !config.peers.is_empty());
+        return Err(if is_elsewhere { Error::NoCopy } else { Error::NoStore(vault) });
     }
     archive::check_replaceable(path)?;
     let unwritable = |cause| Error::Write { path: path.into(), cause };
     let mut file = WholeFile::create(path).map_err(unwritable)?;
+    let [node_copy, copy] = Store::ALL.map(|store| file.scratch().join(store.file()));
+    // It goes first, so that its journal reaches back to all that the vault's copy lacks.
+    let stored = Store::Node.copy(state, &node_copy).and_then(|()| read_node_copy(&node_copy));
+    let stored = match stored {
+        Err(Fault::Damaged(_)) => None,
+        _ if !node.exists() => None,
+        stored => Some(stored.map_err(|fault| Error::of_store(&node, fault, path))?),
+    };
 
-    let taken = Clock::wall();
-    let mut written = Written::default();
-    let (mut images, mut pinned) = (Vec::new(), None);
-    for store in stores {
-        let copy = file.scratch().join(store.file());
-        let downloaded = database_of(store).map(|from| database::download(from, &copy, &|_| {}));
-        let downloaded = downloaded.transpose()?;
-        let take = || {
-            let image = downloaded.map_or_else(|| Image::take(state, store, &copy), Ok)?;
-            match store {
-                Store::Node => {
-                    let (owner, opener) = (image.owner()?, format!("node {}", config.name));
-                    if owner != opener {
-                        return Err(Fault::Foreign { owner, opener });
-                    }
-                    pinned = image.pinned_vault()?;
-                }
-                Store::Vault => {
-                    written.vault = Some(image.id());
-                    written.vault_is_unadopted = pinned != written.vault;
-                }
-            }
-            written.stores.push((store, image.players()?));
-            Ok(image)
-        };
-        images
-            .push(take().map_err(|fault| Error::of_store(&state.join(store.file()), fault, path))?);
-    }
-    archive::write(&mut file, &config.name, taken, &images).map_err(unwritable)?;
+    let (taken, unreadable) = (Clock::wall(), |fault| Error::of_store(&vault, fault, path));
+    let image = match &config.database {
+        Some(database) => database::download(database, &copy, &|_| {})?,
+        None => Image::take(state, &copy).map_err(unreadable)?,
+    };
+    stored.iter().try_for_each(|it| image.merge(&config.name, it, taken)).map_err(unreadable)?;
+    let players = image.players().map_err(unreadable)?;
+    archive::write(&mut file, &config.name, taken, &image).map_err(unwritable)?;
     file.finish().map_err(unwritable)?;
-    written.unlisted = places::remember(config, path).err();
-    Ok(written)
+    let pinned = stored.and_then(|stored| stored.meta.vault).map(|pin| pin.store);
+    let (vault, unlisted) = (image.id(), places::remember(config, path).err());
+    Ok(Written { players, vault, is_unadopted: pinned != Some(vault), unlisted })
 }

@@ -11,13 +11,14 @@ use super::error::Flaw;
 use super::{Archive, Error};
 use crate::config::{Config, keys};
 use crate::host::database;
+use crate::host::process::Clock;
 use crate::host::scratch::Scratch;
-use crate::host::store::{Fault, Image, StateFolder, Store};
+use crate::host::store::{Fault, Image, NodeStore, StateFolder, Store};
+use crate::mesh::stored::{Meta, Pin};
 
 #[derive(Debug)]
 pub struct Restored {
-    /// Each store, and the number of players in it.
-    pub stores: Vec<(Store, u64)>,
+    pub players: u64,
     pub kept: Vec<Kept>,
 }
 
@@ -38,31 +39,47 @@ impl fmt::Display for Kept {
     }
 }
 
-/// Restores `only` that store, or else all in `archive` that this node uses.
-pub fn restore(
-    config: &Config,
-    archive: &mut Archive,
-    only: Option<Store>,
-) -> Result<Restored, Error> {
-    let stores = choose(config, archive, only)?;
-    let incoming = Incoming::prepare(config)?;
-    let mut restored = Restored { stores: Vec::new(), kept: Vec::new() };
-    for store in stores {
-        let image = archive.unpack(store, &incoming.scratch)?;
-        let path = image.path().to_owned();
-        incoming.give(config, &path)?;
-        let unusable = |fault| Error::of_image(archive.path(), fault, &incoming.scratch);
-        restored.stores.push((store, image.players().map_err(unusable)?));
-        image.revive().map_err(unusable)?;
-        if let Some(database) = config.database.as_ref().filter(|_| store == Store::Vault) {
-            let image = Image::open(&path, store).map_err(unusable)?;
-            restored.kept.extend(database::upload(database, &image, &|_| {})?.map(Kept::Tables));
-            drop(image);
-            fs::remove_file(path).map_err(unwritable(config))?;
-        }
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    /// The node's own store stays as it is.
+    Vault,
+    /// The node starts with an empty store of its own.
+    Host,
+    /// The same, and the backup takes the place of any newer vault on other nodes.
+    Mesh,
+}
+
+pub fn restore(config: &Config, archive: &mut Archive, scope: Scope) -> Result<Restored, Error> {
+    if !archive.has(Store::Vault) {
+        return Err(Flaw::NoVault(archive.manifest.node.clone()).at(archive.path()));
     }
-    restored.kept.extend(incoming.swap_in(config)?);
-    Ok(restored)
+    if config.vault.is_none() || config.vault_is_database && config.database.is_none() {
+        return Err(Error::NotTheVault(config.name.clone()));
+    }
+    let incoming = Incoming::prepare(config)?;
+    let (image, now) = (archive.unpack(&incoming.scratch)?, Clock::wall());
+    let (path, mut kept) = (image.path().to_owned(), Vec::new());
+    incoming.give(config, &path)?;
+    let unusable = |fault| Error::of_image(archive.path(), fault, &incoming.scratch);
+    let players = image.players().map_err(unusable)?;
+    let store = image.revive(now).map_err(unusable)?;
+    if scope != Scope::Vault {
+        let name = Store::Node.incoming_file();
+        incoming.scratch.create(&name).map_err(unwritable(config))?;
+        let path = incoming.scratch.path().join(name);
+        let vault = (scope == Scope::Mesh).then(|| Pin::after(None, store, now));
+        NodeStore::lay_out(&path, &config.name, Meta { vault, ..Meta::default() })
+            .map_err(unusable)?;
+        incoming.give(config, &path)?;
+    }
+    if let Some(database) = &config.database {
+        let image = Image::open(&path).map_err(unusable)?;
+        kept.extend(database::upload(database, &image, &|_| {})?.map(Kept::Tables));
+        drop(image);
+        fs::remove_file(path).map_err(unwritable(config))?;
+    }
+    kept.extend(incoming.swap_in(config)?);
+    Ok(Restored { players, kept })
 }
 
 fn unwritable(config: &Config) -> impl Fn(io::Error) -> Error {
@@ -104,22 +121,6 @@ impl Incoming {
         Ok(kept
             .map_err(|cause| Error::Swap { path: config.state.clone(), cause })?
             .map(Kept::Folder))
-    }
-}
-
-fn choose(config: &Config, archive: &Archive, only: Option<Store>) -> Result<Vec<Store>, Error> {
-    let is_vault = config.hosts_vault();
-    let (of, here) = (archive.manifest.node.clone(), config.name.clone());
-    match only {
-        Some(store) if !archive.has(store) => {
-            Err(Flaw::Lacks { node: of, file: store.file() }.at(archive.path()))
-        }
-        // The vault's store belongs to no node, so any host may take it over.
-        Some(Store::Vault) if is_vault => Ok(vec![Store::Vault]),
-        Some(Store::Vault) => Err(Error::NotTheVault(here)),
-        _ if of != here => Err(Flaw::Foreign { of, here }.at(archive.path())),
-        None if is_vault && archive.has(Store::Vault) => Ok(Store::ALL.into()),
-        None | Some(Store::Node) => Ok(vec![Store::Node]),
     }
 }
 

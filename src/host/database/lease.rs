@@ -104,11 +104,14 @@ impl Term {
     /// `number` is what [`Session::take_lease`] has given. Tables of an older schema are upgraded
     /// now, when no node of the older release can be serving.
     pub fn begin(mut session: Session, number: u64) -> Result<Self, Fault> {
-        let mut term = Self { id: session.head()?.id, session, number, renewed: Instant::now() };
+        let mut term = Self { id: session.id()?, session, number, renewed: Instant::now() };
         if term.session.is_outdated()? {
             for notice in term.transaction(Self::upgrade)? {
                 tracing::warn!("{notice}");
             }
+        }
+        if let Err(fault) = term.session.drop_leftovers() {
+            tracing::warn!("the unused tables of schema 1 cannot be dropped: {fault}");
         }
         Ok(term)
     }

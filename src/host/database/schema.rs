@@ -7,14 +7,14 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{Fault, Session};
-use crate::host::store::{self, Head, Row};
-use crate::mesh::vault::Entry;
+use crate::host::store::{self, Row};
+use crate::mesh::stored::StoreId;
 use crate::model::{Record, Stamp};
 
 pub(super) const FORMAT_VERSION: u32 = 2;
 
 /// Each table's name, and its columns. `store` is last: its one row says that the rest is whole.
-pub(super) const TABLES: [(&str, &str); 8] = [
+pub(super) const TABLES: [(&str, &str); 6] = [
     (
         "players",
         "player VARBINARY(512) PRIMARY KEY, name VARCHAR(128) NOT NULL, folded_name BLOB NOT NULL,
@@ -33,17 +33,10 @@ pub(super) const TABLES: [(&str, &str); 8] = [
         "shelf VARBINARY(32), item VARBINARY(2048), value LONGBLOB NOT NULL,
          PRIMARY KEY (shelf, item)",
     ),
-    ("accounts", "store VARBINARY(16) PRIMARY KEY, account TEXT NOT NULL"),
-    (
-        "parcels",
-        "store VARBINARY(16), number BIGINT UNSIGNED, parcel LONGTEXT NOT NULL,
-         PRIMARY KEY (store, number)",
-    ),
     (
         "store",
         "single TINYINT PRIMARY KEY, version INT UNSIGNED NOT NULL, id VARBINARY(16) NOT NULL,
-         settled BIGINT UNSIGNED, condemned TEXT, term BIGINT UNSIGNED NOT NULL,
-         holder VARBINARY(64) NOT NULL, leased_until BIGINT NOT NULL",
+         term BIGINT UNSIGNED NOT NULL, holder VARBINARY(64) NOT NULL, leased_until BIGINT NOT NULL",
     ),
 ];
 
@@ -87,13 +80,13 @@ impl Session {
             return Ok(());
         }
         self.make_tables()?;
-        let is_used = self.row::<u8>("SELECT 1 FROM $accounts LIMIT 1", ())?.is_some();
+        let is_used = self.row::<u8>("SELECT 1 FROM $players LIMIT 1", ())?.is_some();
         if is_used && !self.has_store()? {
             return Err(Fault::Damaged("the row of the table `store` is gone".into()));
         }
         let id = store::new_id().map_err(|error| Fault::Other(error.to_string()))?;
-        let (_, cells) = cells(&Row::Head(Head { id, settled: Some(0), condemned: None }))?;
-        self.execute("INSERT IGNORE INTO $store VALUES (?, ?, ?, ?, ?, ?, ?, ?)", cells)
+        let (_, cells) = cells(&Row::Id(id))?;
+        self.execute("INSERT IGNORE INTO $store VALUES (?, ?, ?, ?, ?, ?)", cells)
     }
 
     /// Writes rows of one table, in one statement.
@@ -108,10 +101,8 @@ impl Session {
         self.put_cells(table, vec![cells])
     }
 
-    pub(super) fn head(&mut self) -> Result<Head, Fault> {
-        let (id, settled, condemned): (String, _, _) =
-            self.one("SELECT id, settled, condemned FROM $store")?;
-        Ok(Head { id: from_text(id)?, settled, condemned })
+    pub(super) fn id(&mut self) -> Result<StoreId, Fault> {
+        from_text(self.one("SELECT id FROM $store")?)
     }
 }
 
@@ -121,16 +112,15 @@ pub(super) fn cells(row: &Row) -> Result<(&'static str, Vec<Value>), Fault> {
         ($table:literal: $($cell:expr),*) => { ($table, vec![$(Value::from($cell)),*]) };
     }
     Ok(match row {
-        Row::Head(Head { id, settled, condemned }) => {
-            row!("store": 1, FORMAT_VERSION, id.to_string(), *settled, condemned.clone(), 0, "", 0)
-        }
-        Row::Entry(Entry { record, resting }) => {
+        Row::Id(id) => row!("store": 1, FORMAT_VERSION, id.to_string(), 0, "", 0),
+        // `resting` follows the shelf of holders, and is set with that.
+        Row::Record(record) => {
             let Record { player, name, last, saved_at, state, .. } = record;
             let world = last.as_ref().map(|last| last.world.as_str());
             let state = state.as_ref().map(|state| state.as_str());
             let rest = json(&Record { state: None, ..record.clone() })?;
             row!("players":
-                player.as_str(), name.as_str(), name.folded(), *resting, world, saved_at.0, state, rest)
+                player.as_str(), name.as_str(), name.folded(), true, world, saved_at.0, state, rest)
         }
         Row::Quarantined(kept) => {
             let Stamp(epoch, saves) = kept.record.stamp();
@@ -141,21 +131,15 @@ pub(super) fn cells(row: &Row) -> Result<(&'static str, Vec<Value>), Fault> {
         Row::Shelved { shelf, key, value } => {
             row!("shelves": shelf.as_str(), key.as_str(), value.as_slice())
         }
-        Row::Account(store, account) => row!("accounts": store.to_string(), json(account)?),
-        Row::Parcel(store, number, parcel) => {
-            row!("parcels": store.to_string(), *number, json(parcel)?)
-        }
     })
 }
 
-pub(super) const ENTRIES: &str = "SELECT record, state, resting FROM $players";
+pub(super) const RECORDS: &str = "SELECT record, state FROM $players";
 
-/// Reads a row of [`ENTRIES`].
-pub(super) fn entry(
-    (record, state, resting): (String, Option<String>, bool),
-) -> Result<Entry, Fault> {
+/// Reads a row of [`RECORDS`].
+pub(super) fn record((record, state): (String, Option<String>)) -> Result<Record, Fault> {
     let state = state.as_deref().map(str::parse).transpose()?;
-    Ok(Entry { record: Record { state, ..from_json(&record)? }, resting })
+    Ok(Record { state, ..from_json(&record)? })
 }
 
 fn json(value: &impl Serialize) -> Result<String, Fault> {

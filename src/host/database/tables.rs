@@ -1,11 +1,11 @@
 //! The vault's tables, as its rules read and write them during a term.
 
-use super::schema::{ENTRIES, entry, from_json, from_text};
+use super::schema::{RECORDS, cells, from_json, from_text, record};
 use super::{Fault, Session, Term};
 use crate::host::store::Row;
-use crate::mesh::stored::{PostWrite, Sanction, StoreId, StoredPost};
-use crate::mesh::vault::{Entry, Quarantined, Shelf, Shelved, Tables};
-use crate::model::{Generation, PlayerId, PlayerName, Stamp};
+use crate::mesh::stored::{Sanction, StoreId};
+use crate::mesh::vault::{Holder, Quarantined, Shelf, Shelved, Tables};
+use crate::model::{Generation, PlayerId, PlayerName, Record, Stamp};
 
 type Result<T = ()> = std::result::Result<T, Fault>;
 
@@ -20,20 +20,6 @@ impl Session {
             self.all("SELECT player, sanction FROM $sanctions", ())?;
         rows.into_iter().map(|(player, json)| Ok((from_text(player)?, from_json(&json)?))).collect()
     }
-
-    pub(super) fn post(&mut self) -> Result<StoredPost> {
-        let mut post = StoredPost::default();
-        self.each("SELECT store, account FROM $accounts", (), |(store, json): (_, String)| {
-            post.accounts.insert(from_text(store)?, from_json(&json)?);
-            Ok(())
-        })?;
-        let parcels = "SELECT store, number, parcel FROM $parcels";
-        self.each(parcels, (), |(store, number, json): (_, u64, String)| {
-            post.parcels.insert((from_text(store)?, number), from_json(&json)?);
-            Ok(())
-        })?;
-        Ok(post)
-    }
 }
 
 impl Tables for Term {
@@ -43,13 +29,17 @@ impl Tables for Term {
         Fault::Damaged(finding)
     }
 
+    fn is_beyond_repair(&self, error: &Fault) -> bool {
+        matches!(error, Fault::Damaged(_))
+    }
+
     fn id(&self) -> StoreId {
         self.id
     }
 
-    fn entry(&mut self, player: &PlayerId) -> Result<Option<Entry>> {
-        let query = format!("{ENTRIES} WHERE player = ?");
-        self.session.row(&query, (player.as_str(),))?.map(entry).transpose()
+    fn record(&mut self, player: &PlayerId) -> Result<Option<Record>> {
+        let query = format!("{RECORDS} WHERE player = ?");
+        self.session.row(&query, (player.as_str(),))?.map(record).transpose()
     }
 
     fn named(&mut self, name: &PlayerName) -> Result<Vec<PlayerId>> {
@@ -60,20 +50,34 @@ impl Tables for Term {
         players.into_iter().map(from_text).collect()
     }
 
-    fn put_entry(&mut self, entry: &Entry) -> Result {
-        self.session.put(&Row::Entry(entry.clone()))
+    fn put_record(&mut self, record: &Record) -> Result {
+        let (_, cells) = cells(&Row::Record(record.clone()))?;
+        let upsert = "INSERT INTO $players VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON DUPLICATE KEY UPDATE
+            name = VALUES(name), folded_name = VALUES(folded_name), world = VALUES(world),
+            saved_at = VALUES(saved_at), state = VALUES(state), record = VALUES(record)";
+        self.session.execute(upsert, cells)
     }
 
-    fn entry_after(&mut self, player: Option<&PlayerId>) -> Result<Option<Entry>> {
-        let query = format!("{ENTRIES} WHERE player > ? ORDER BY player LIMIT 1");
-        self.session.row(&query, after(player))?.map(entry).transpose()
+    fn update_record(&mut self, record: &Record) -> Result {
+        self.put_record(record)
     }
 
-    fn count_entries(&mut self) -> Result<u64> {
+    fn put_holder(&mut self, player: &PlayerId, to: Option<&Holder>) -> Result {
+        let update = "UPDATE $players SET resting = ? WHERE player = ?";
+        self.session.execute(update, (to.is_none(), player.as_str()))?;
+        Shelf::HOLDERS.set(self, player.as_str(), to)
+    }
+
+    fn record_after(&mut self, player: Option<&PlayerId>) -> Result<Option<Record>> {
+        let query = format!("{RECORDS} WHERE player > ? ORDER BY player LIMIT 1");
+        self.session.row(&query, after(player))?.map(record).transpose()
+    }
+
+    fn count_records(&mut self) -> Result<u64> {
         self.session.one("SELECT COUNT(*) FROM $players")
     }
 
-    fn delete_entry(&mut self, player: &PlayerId, generation: Generation) -> Result {
+    fn delete_record(&mut self, player: &PlayerId, generation: Generation) -> Result {
         self.session.execute("DELETE FROM $players WHERE player = ?", (player.as_str(),))?;
         self.session.put(&Row::Deleted(player.clone(), generation))
     }
@@ -81,22 +85,6 @@ impl Tables for Term {
     fn deleted(&mut self, player: &PlayerId) -> Result<Option<Generation>> {
         let query = "SELECT generation FROM $deleted WHERE player = ?";
         Ok(self.session.row(query, (player.as_str(),))?.map(Generation))
-    }
-
-    fn settled(&mut self) -> Result<Option<u64>> {
-        Ok(self.session.head()?.settled)
-    }
-
-    fn put_settled(&mut self, adoption: u64) -> Result {
-        self.session.execute("UPDATE $store SET settled = ?", (adoption,))
-    }
-
-    fn condemned(&mut self) -> Result<Option<String>> {
-        Ok(self.session.head()?.condemned)
-    }
-
-    fn put_condemned(&mut self, reason: &str) -> Result {
-        self.session.execute("UPDATE $store SET condemned = ?", (reason,))
     }
 
     fn quarantined_after(&mut self, player: Option<&PlayerId>) -> Result<Option<PlayerId>> {
@@ -164,23 +152,6 @@ impl Tables for Term {
                 self.session.put(&Row::Shelved { shelf: shelf.0.into(), key: key.into(), value })
             }
             None => self.session.execute(delete, (shelf.0, key)),
-        }
-    }
-
-    fn post(&mut self) -> Result<StoredPost> {
-        self.session.post()
-    }
-
-    fn write_post(&mut self, write: PostWrite) -> Result {
-        match write {
-            PostWrite::Account(store, account) => {
-                let trim = "DELETE FROM $parcels WHERE store = ? AND number <= ?";
-                self.session.execute(trim, (store.to_string(), account.acked))?;
-                self.session.put(&Row::Account(store, account))
-            }
-            PostWrite::Parcel(store, number, parcel) => {
-                self.session.put(&Row::Parcel(store, number, parcel))
-            }
         }
     }
 }

@@ -9,11 +9,12 @@ use std::path::Path;
 use mysql_async::Value;
 use sha2::{Digest as _, Sha256};
 
-use super::schema::{ENTRIES, TABLES, cells, entry, from_json, from_text};
+use super::schema::{RECORDS, TABLES, cells, from_json, from_text, record};
 use super::{Error, Fault, Session};
 use crate::config::Database;
 use crate::host::process::Clock;
 use crate::host::store::{Digest, Draft, Image, Row};
+use crate::mesh::vault::Shelf;
 use crate::model::Generation;
 use crate::model::limits::BODY_BYTES;
 
@@ -50,7 +51,10 @@ pub fn survey(database: &Database) -> Result<Option<Survey>, Error> {
         }
         session.check_unleased()?;
         let players = session.one("SELECT COUNT(*) FROM $players")?;
-        let shelved = session.row::<u8>("SELECT 1 FROM $shelves LIMIT 1", ())?;
+        let shelved = session.row::<u8>(
+            "SELECT 1 FROM $shelves WHERE shelf NOT IN (?, ?, ?) LIMIT 1",
+            (Shelf::ACCOUNTS.0, Shelf::ANSWERS.0, Shelf::STANDING.0),
+        )?;
         Ok(Some(Survey { players, is_empty: players == 0 && shelved.is_none() }))
     })
 }
@@ -62,7 +66,7 @@ pub fn download(database: &Database, to: &Path, progress: Progress) -> Result<Im
             return Err(Fault::NoTables);
         }
         // If a node upgrades the tables after this, the copy is upgraded twice, which does no harm.
-        let is_outdated = session.is_outdated()?;
+        let outdated = session.is_outdated()?.then(|| session.outdated()).transpose()?;
         let draft = Draft::create(to)?;
         let source = session.rows(Stage::Copying, progress, |row| Ok(draft.add(row)?))?;
         let image = draft.finish()?;
@@ -70,8 +74,9 @@ pub fn download(database: &Database, to: &Path, progress: Progress) -> Result<Im
         if copy != source {
             return Err(Fault::Unfaithful);
         }
-        if is_outdated {
-            image.refold()?;
+        if let Some(outdated) = outdated {
+            let notices = image.edit(|tables| outdated.upgrade(tables))?;
+            notices.iter().for_each(|notice| tracing::warn!("{notice}"));
         }
         Ok(image)
     })
@@ -112,7 +117,7 @@ fn noting<'a>(
 ) -> impl FnMut(Row) -> Result<(), Fault> + 'a {
     move |row| {
         digest.add(&row);
-        if matches!(row, Row::Entry(_)) {
+        if matches!(row, Row::Record(_)) {
             progress(stage);
         }
         take(&row)
@@ -165,6 +170,9 @@ impl Session {
             Ok(())
         })?;
         self.put_cells(open, rows)?;
+        let online =
+            "UPDATE $players JOIN $shelves ON item = player SET resting = FALSE WHERE shelf = ?";
+        self.execute(online, (Shelf::HOLDERS.0,))?;
         if self.rows(Stage::Verifying, progress, |_| Ok(()))? != source {
             return self.run(&drop_all).and(Err(Fault::Unfaithful));
         }
@@ -181,8 +189,8 @@ impl Session {
         let mut digest = Digest::default();
         let mut take = noting(&mut digest, stage, progress, take);
         self.run("START TRANSACTION WITH CONSISTENT SNAPSHOT")?;
-        take(Row::Head(self.head()?))?;
-        self.each(ENTRIES, (), |row| take(Row::Entry(entry(row)?)))?;
+        take(Row::Id(self.id()?))?;
+        self.each(RECORDS, (), |row| take(Row::Record(record(row)?)))?;
         self.each("SELECT quarantined FROM $quarantine", (), |json: String| {
             take(Row::Quarantined(from_json(&json)?))
         })?;
@@ -192,7 +200,10 @@ impl Session {
         self.each("SELECT shelf, item, value FROM $shelves", (), |(shelf, key, value)| {
             take(Row::Shelved { shelf, key, value })
         })?;
-        Row::of_small_tables(self.sanctions()?, self.post()?).try_for_each(take)?;
+        self.sanctions()?
+            .into_iter()
+            .map(|(player, it)| Row::Sanction(player, it))
+            .try_for_each(take)?;
         self.run("COMMIT")?;
         Ok(digest)
     }

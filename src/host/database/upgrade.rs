@@ -1,15 +1,49 @@
-//! From schema 1, in which only case and composition did not matter in a name.
+//! From schema 1, in which only case and composition did not matter in a name, and an online
+//! player's record was on their node.
 //!
-//! Only rows change, so the upgrade is one transaction: an interrupted one has changed nothing.
+//! Only rows change, so the upgrade is one transaction: an interrupted one has changed nothing. What
+//! is no longer read is dropped afterwards.
 
-use super::schema::FORMAT_VERSION;
+use super::schema::{FORMAT_VERSION, from_text};
 use super::{Fault, Session, Term};
-use crate::mesh::vault::refold_shelves;
-use crate::model::PlayerName;
+use crate::mesh::vault::{Holder, Tables, begin_upgrade, refold_shelves};
+use crate::model::{PlayerId, PlayerName};
+
+/// What schema 1 has in columns, and today's on shelves.
+pub(super) struct Outdated {
+    online: Vec<PlayerId>,
+    condemned: Option<String>,
+}
+
+impl Outdated {
+    /// Returns what the operator should know of it.
+    pub fn upgrade<T: Tables>(self, tables: &mut T) -> Result<Vec<String>, T::Error> {
+        self.online.iter().try_for_each(|it| tables.put_holder(it, Some(&Holder::Unreported)))?;
+        begin_upgrade(tables, self.condemned)?;
+        refold_shelves(tables)
+    }
+}
 
 impl Session {
     pub(super) fn is_outdated(&mut self) -> Result<bool, Fault> {
         Ok(self.one::<u32>("SELECT version FROM $store")? < FORMAT_VERSION)
+    }
+
+    /// Can be repeated.
+    pub(super) fn drop_leftovers(&mut self) -> Result<(), Fault> {
+        let query = "SELECT 1 FROM information_schema.columns
+                     WHERE table_schema = DATABASE() AND table_name = ? AND column_name = 'settled'";
+        if self.row::<u8>(query, (format!("{}store", self.prefix),))?.is_none() {
+            return Ok(());
+        }
+        self.run("DROP TABLE IF EXISTS $accounts, $parcels")?;
+        self.run("ALTER TABLE $store DROP COLUMN settled, DROP COLUMN condemned")
+    }
+
+    pub(super) fn outdated(&mut self) -> Result<Outdated, Fault> {
+        let online = self.all("SELECT player FROM $players WHERE NOT resting", ())?;
+        let online = online.into_iter().map(from_text).collect::<Result<_, _>>()?;
+        Ok(Outdated { online, condemned: self.one("SELECT condemned FROM $store")? })
     }
 }
 
@@ -26,7 +60,7 @@ impl Term {
         for row in changed {
             self.session.execute("UPDATE $players SET folded_name = ? WHERE player = ?", row)?;
         }
-        let notices = refold_shelves(self)?;
+        let notices = self.session.outdated()?.upgrade(self)?;
         self.session.execute("UPDATE $store SET version = ?", (FORMAT_VERSION,))?;
         Ok(notices)
     }

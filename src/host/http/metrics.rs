@@ -45,8 +45,11 @@ const OF_NODE: &[Metric<Status>] = &[
     ("vault_up", Gauge, "Whether logins are served.", |status| {
         status.vault.as_ref().and(flag(status.vault_problem.is_none()))
     }),
-    ("vault_unsettled", Gauge, "Whether an adopted vault still waits for nodes.", |status| {
-        status.vault.as_ref().and(flag(status.unsettled))
+    ("vault_spare_copies", Gauge, "Disks with the vault that could be lost.", |status| {
+        status.vault_copies.as_ref().map(|copies| copies.to_spare as f64)
+    }),
+    ("journal_entries", Gauge, "Changes that wait for the vault.", |status| {
+        Some(status.journal as f64)
     }),
     ("vault_schedules", Gauge, "Schedules that the vault has.", |status| {
         status.scheduled.map(|schedules| schedules as f64)
@@ -136,17 +139,6 @@ impl Collector for Snapshot {
             let known = queues.filter_map(|of| Some(([("queue", of.queue.as_str())], read(of)?)));
             page.family(name, kind, help, known)?;
         }
-
-        // An empty outbox is a zero and not a gap, or no rule could tell how long one has waited.
-        let waiting = |target| {
-            let outboxes = status.outboxes.iter().filter(|outbox| outbox.node.as_ref() == target);
-            outboxes.map(|outbox| outbox.records).sum::<usize>() as f64
-        };
-        let outboxes =
-            peers().map(|peer| ([("peer", peer.name.as_str())], waiting(Some(&peer.name))));
-        page.family("peer_outbox_records", Gauge, "Records that wait for the peer.", outboxes)?;
-        let for_vault = [([], waiting(None))];
-        page.family("vault_outbox_records", Gauge, "Records that wait for the vault.", for_vault)?;
 
         let failures = status.failures.iter().map(|it| {
             let limit = it.limit.as_deref().unwrap_or_default();

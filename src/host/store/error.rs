@@ -27,8 +27,8 @@ pub enum Fault {
     )]
     Folder(io::Error),
     #[error(
-        "the store is damaged ({0}), and has not been replaced; use `zonemesh restore`, or move \
-         it and its -wal file away to start without what it held"
+        "the store is damaged ({0}), and has not been replaced; use `zonemesh restore`, or for one \
+         player's row, `zonemesh players import` or `player-delete`"
     )]
     Damaged(String),
     #[error(

@@ -3,9 +3,9 @@
 //! A store gets its name only once it is whole and synced. So a file of that name that is anything
 //! less, even an empty one, has been damaged since, and is never taken for a new store.
 
-use std::fs::{self, File};
+use std::fs::{self, DirBuilder, File};
 use std::io;
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE as KEEP_LOG_ON_CLOSE;
@@ -132,11 +132,28 @@ fn open(
     if found != owner {
         return Err(Fault::Foreign { owner: found, opener: owner.into() });
     }
-    migrate(&db, kind).map_err(|fault| match fault {
-        Fault::Damaged(finding) => Fault::NotUpgraded(finding),
-        other => other,
+    keep_old_format(folder, &db, kind).and_then(|()| migrate(&db, kind)).map_err(|fault| {
+        match fault {
+            Fault::Damaged(finding) => Fault::NotUpgraded(finding),
+            other => other,
+        }
     })?;
     Ok((db, id))
+}
+
+/// Copies a store that is about to be upgraded to `replaced-format-N/`, where its release can open it.
+fn keep_old_format(folder: &StateFolder, db: &Connection, kind: &Kind) -> Result<(), Fault> {
+    let format = check_format(db, kind)?;
+    if format == FORMAT_VERSION {
+        return Ok(());
+    }
+    let kept = folder.file(&format!("replaced-format-{format}"));
+    DirBuilder::new().recursive(true).mode(0o700).create(&kept)?;
+    let copy = kept.join(kind.file);
+    let file = File::options().write(true).create(true).truncate(true).mode(0o600).open(&copy)?;
+    db.execute("VACUUM INTO CAST(? AS TEXT)", [copy.as_os_str().as_encoded_bytes()])?;
+    file.sync_all()?;
+    Ok(File::open(kept)?.sync_all()?)
 }
 
 fn create(folder: &StateFolder, kind: &Kind, owner: &str, id: StoreId) -> Result<(), Fault> {
@@ -145,13 +162,8 @@ fn create(folder: &StateFolder, kind: &Kind, owner: &str, id: StoreId) -> Result
     // SQLite gives the log the same mode. A draft that a crash left behind is overwritten.
     let mut options = File::options();
     options.write(true).create(true).truncate(true).mode(0o600);
-    let file = options.open(&draft)?;
-
-    let db = lay_out(&draft, kind, id, owner)?;
-    db.execute_batch("PRAGMA journal_mode = WAL")?;
-    db.close().map_err(|(_, error)| error)?;
-
-    file.sync_all()?;
+    options.open(&draft)?;
+    close(lay_out(&draft, kind, id, owner)?, &draft)?;
     fs::rename(draft, path)?;
     Ok(folder.sync()?)
 }
@@ -176,6 +188,13 @@ pub(super) fn lay_out(
     db.execute("INSERT INTO store VALUES (?, ?)", (Text(id), owner))?;
     db.execute_batch("COMMIT")?;
     Ok(db)
+}
+
+/// Leaves a file that was written without syncs as a store that a node may open.
+pub(super) fn close(db: Connection, path: &Path) -> Result<(), Fault> {
+    db.execute_batch("PRAGMA journal_mode = WAL")?;
+    db.close().map_err(|(_, error)| error)?;
+    Ok(File::open(path)?.sync_all()?)
 }
 
 pub(super) fn connect(path: &Path) -> rusqlite::Result<Connection> {

@@ -1,7 +1,7 @@
 //! The node's store and the vault's: two SQLite files in the state folder.
 //!
-//! A commit that returns is on the disk. A store that cannot be trusted is refused by name and left
-//! as it is: only a store that is not there at all is made anew.
+//! A commit that returns is on the disk. A store that cannot be trusted is never mended: it is
+//! refused by name, or set aside.
 
 mod dump;
 mod error;
@@ -18,11 +18,11 @@ mod upgrade;
 mod vault;
 mod worker;
 
-pub use dump::{Digest, Draft, Head, Row};
+pub use dump::{Digest, Draft, Row};
 pub use error::{Fault, StoreError};
 pub use file::new_id;
 pub use folder::StateFolder;
-pub use image::{Image, Store};
+pub use image::{Image, Store, read_node_copy};
 pub use node::NodeStore;
 pub use shelves::VaultTables;
 pub use vault::VaultStore;

@@ -1,88 +1,77 @@
 //! `node.db`: read once, at the start, and only written from then on.
 //!
-//! Loading it gives what [`Stored::apply`] makes of its committed writes.
+//! Loading it gives what [`Stored::apply`] makes of its committed writes. Each row has a checksum.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::HashSet;
 use std::path::Path;
 
-use rusqlite::{Connection, OptionalExtension, Result};
+use rusqlite::Connection;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
-use super::StateFolder;
 use super::error::{Fault, StoreError};
-use super::file::{Kind, StoreFile, new_id};
-use super::rows::{self, AsJson, Text, execute, json, pair, select, text};
-use crate::mesh::stored::{
-    Account, Custody, Held, PostWrite, Serial, StoreId, Stored, Tenancy, Write,
-};
-use crate::model::{NodeName, WorldName};
+use super::file::{self, Kind, StoreFile, new_id};
+use super::rows::{execute, table_of_rows};
+use super::shelves::{put_rows, value};
+use super::{StateFolder, Store, upgrade};
+use crate::mesh::replica::Value;
+use crate::mesh::stored::{Meta, StoreId, Stored, Write};
+use crate::model::NodeName;
+use crate::wire::packet::to_json;
 
 pub(super) const KIND: Kind = Kind {
     file: "node.db",
     application_id: i32::from_be_bytes(*b"ZMnd"),
-    schema: "
-        CREATE TABLE meta (only INTEGER PRIMARY KEY CHECK (only = 1), meta TEXT NOT NULL) STRICT;
-        CREATE TABLE worlds (
-            folded TEXT PRIMARY KEY, world TEXT NOT NULL, tenancy TEXT NOT NULL
-        ) STRICT, WITHOUT ROWID;
-        CREATE TABLE held (player TEXT PRIMARY KEY, held TEXT NOT NULL) STRICT;
-        CREATE TABLE passes (ticket_hash TEXT PRIMARY KEY, pass TEXT NOT NULL) STRICT;
-        CREATE TABLE receipts (
-            run TEXT NOT NULL, op TEXT NOT NULL, receipt TEXT NOT NULL, PRIMARY KEY (run, op)
-        ) STRICT;
-        CREATE TABLE instances (id INTEGER PRIMARY KEY, instance TEXT NOT NULL) STRICT;
-        CREATE TABLE accounts (store TEXT PRIMARY KEY, account TEXT NOT NULL) STRICT, WITHOUT ROWID;
-        CREATE TABLE parcels (
-            store TEXT NOT NULL, number INTEGER NOT NULL, parcel TEXT NOT NULL,
-            PRIMARY KEY (store, number)
-        ) STRICT;
-        CREATE TABLE sanctions (player TEXT PRIMARY KEY, sanction TEXT NOT NULL) STRICT, WITHOUT ROWID;
-    ",
-    migrations: [refold],
+    schema: concat!(
+        table_of_rows!("rows"),
+        "CREATE TABLE journal (
+            number INTEGER PRIMARY KEY, checksum INTEGER NOT NULL, value BLOB NOT NULL
+        ) STRICT;"
+    ),
+    migrations: [upgrade::node_from_2],
     large_tables: &[],
 };
-
-/// From format 2, in which only case and composition did not matter in a name.
-///
-/// Of two worlds that now have one name, the older keeps it. The other gets a number, so that its
-/// players do not pass to the wrong zone: they go to rest when the `resume` time is over.
-fn refold(db: &Connection) -> Result<Vec<String>, Fault> {
-    let mut worlds: Vec<(WorldName, Tenancy)> =
-        select(db, "SELECT world, tenancy FROM worlds", pair)?;
-    worlds.sort_by_key(|(_, tenancy)| tenancy.since);
-    let mut taken = BTreeSet::from_iter(worlds.iter().map(|(world, _)| world.clone()));
-    let (mut kept, mut renamed, mut notices) = (BTreeSet::new(), BTreeMap::new(), Vec::new());
-    db.execute_batch("DELETE FROM worlds")?;
-    for (mut world, tenancy) in worlds {
-        if !kept.insert(world.clone()) {
-            notices.push(format!("the world {world} now has the name of an older one; rename it"));
-            let new = world.first_free(|name| taken.insert(name.clone()));
-            renamed.insert(world.caseless(), new.clone());
-            world = new;
-        }
-        apply(db, &Write::World(world, Some(tenancy)))?;
-    }
-    for mut held in select::<Held, Vec<_>>(db, "SELECT held FROM held", |row| json(row, 0))? {
-        if let Custody::World(world) = &mut held.custody
-            && let Some(new) = renamed.get(&world.caseless())
-        {
-            *world = new.clone();
-            apply(db, &Write::Held(held.record.player.clone(), Some(held.into())))?;
-        }
-    }
-    Ok(notices)
-}
 
 #[derive(Debug)]
 pub struct NodeStore(StoreFile);
 
+fn owner(name: &NodeName) -> String {
+    format!("node {name}")
+}
+
 impl NodeStore {
-    /// Opens or makes the store of the node `name`, and reads all of it.
+    /// Opens or makes the store of the node `name`, and reads all of it. The vault has the node's
+    /// players, so a store that is damaged is set aside for a new one.
     pub fn open(folder: &StateFolder, name: &NodeName) -> Result<(Self, Stored), StoreError> {
+        match Self::read(folder, name) {
+            Err(StoreError { fault: Fault::Damaged(finding), path }) => {
+                let kept = folder.set_aside(Store::Node, true);
+                let kept = kept.map_err(|error| Fault::from(error).at(&path))?.unwrap_or_default();
+                tracing::warn!(
+                    "{} is damaged ({finding}), and is kept in {}; this node starts without it, and \
+                     its players go on from what the vault has",
+                    path.display(),
+                    kept.display()
+                );
+                Self::read(folder, name)
+            }
+            read => read,
+        }
+    }
+
+    fn read(folder: &StateFolder, name: &NodeName) -> Result<(Self, Stored), StoreError> {
         let new_id = new_id().map_err(|error| Fault::from(error).at(&folder.file(KIND.file)))?;
-        let mut file = StoreFile::open(folder, &KIND, &format!("node {name}"), new_id)?;
-        let id = file.id;
-        let stored = file.transaction(true, |db| load(db, id))?;
+        let mut file = StoreFile::open(folder, &KIND, &owner(name), new_id)?;
+        let stored = load(file.db(), file.id).map_err(|fault| fault.at(&file.path))?;
+        file.transaction(true, |_| Ok(()))?;
         Ok((Self(file), stored))
+    }
+
+    /// Makes an empty file the store of the node `name`, with nothing but `meta` in it.
+    pub fn lay_out(path: &Path, name: &NodeName, meta: Meta) -> Result<(), Fault> {
+        let db = file::lay_out(path, &KIND, new_id()?, &owner(name))?;
+        apply_all(&db, &[Write::Meta(meta)])?;
+        file::close(db, path)
     }
 
     pub fn path(&self) -> &Path {
@@ -95,84 +84,90 @@ impl NodeStore {
     }
 }
 
-pub(super) fn load(db: &Connection, id: StoreId) -> Result<Stored> {
-    let meta = db.query_one("SELECT meta FROM meta", [], |row| json(row, 0));
-    Ok(Stored {
-        id,
-        meta: meta.optional()?.unwrap_or_default(),
-        worlds: select(db, "SELECT world, tenancy FROM worlds", pair)?,
-        held: select(db, "SELECT player, held FROM held", pair)?,
-        passes: select(db, "SELECT ticket_hash, pass FROM passes", pair)?,
-        receipts: select(db, "SELECT run, op, receipt FROM receipts", |row| {
-            Ok(((text(row, 0)?, row.get(1)?), json(row, 2)?))
-        })?,
-        sanctions: rows::sanctions(db)?,
-        instances: select(db, "SELECT id, instance FROM instances", |row| {
-            Ok((Serial(row.get::<_, i64>(0)?.cast_unsigned()), json(row, 1)?))
-        })?,
-        post: rows::post(db)?,
-    })
+pub(super) fn load(db: &Connection, id: StoreId) -> Result<Stored, Fault> {
+    let mut stored = Stored::empty(id);
+    let mut query = db.prepare("SELECT key, checksum, value FROM rows")?;
+    for row in query.query_map([], |row| Ok((row.get::<_, String>(0)?, value(row, 1)?)))? {
+        let (key, value) = row?;
+        let bytes = value.checked::<Fault>(&key)?;
+        match key.split_once('/').map_or(&*key, |(table, _)| table) {
+            "meta" => stored.meta = parse(&key, &bytes)?,
+            "bookmark" => stored.bookmark = parse(&key, &bytes)?,
+            "worlds" => stored.worlds.extend([parse::<(_, _)>(&key, &bytes)?]),
+            "held" => stored.held.extend([parse::<(_, _)>(&key, &bytes)?]),
+            "passes" => stored.passes.extend([parse::<(_, _)>(&key, &bytes)?]),
+            "receipts" => stored.receipts.extend([parse::<(_, _)>(&key, &bytes)?]),
+            "sanctions" => stored.sanctions.extend([parse::<(_, _)>(&key, &bytes)?]),
+            "instances" => stored.instances.extend([parse::<(_, _)>(&key, &bytes)?]),
+            _ => return file::damaged(format!("{key:?} is no key of a node's")),
+        }
+    }
+    let mut query = db.prepare("SELECT number, checksum, value FROM journal")?;
+    for row in query.query_map([], |row| Ok((row.get::<_, i64>(0)?, value(row, 1)?)))? {
+        let (number, value) = row?;
+        let (number, key) = (number.cast_unsigned(), entry_key(number.cast_unsigned()));
+        stored.journal.insert(number, parse(&key, &value.checked::<Fault>(&key)?)?);
+    }
+    Ok(stored)
 }
 
-pub(super) fn apply_all(db: &Connection, writes: &[Write]) -> Result<()> {
-    // A busy player's record changes many times in one group, and an account with every parcel.
-    let (mut written_later, mut acked_later) = (HashSet::new(), BTreeMap::new());
+fn parse<T: DeserializeOwned>(key: &str, bytes: &[u8]) -> Result<T, Fault> {
+    serde_json::from_slice(bytes).map_err(|error| Fault::Damaged(format!("{key:?}: {error}")))
+}
+
+fn entry_key(number: u64) -> String {
+    format!("journal/{number}")
+}
+
+pub(super) fn apply_all(db: &Connection, writes: &[Write]) -> rusqlite::Result<()> {
+    // A busy player's record changes many times in one group, and the bookmark with every grant.
+    let (mut written_later, mut confirmed_later) = (HashSet::new(), None);
     let mut needed: Vec<_> = writes.iter().rev().collect();
     needed.retain(|write| match write {
         Write::Held(player, _) => written_later.insert(player),
-        Write::Post(write) => match &**write {
-            PostWrite::Account(store, Account { acked, .. }) => {
-                acked_later.insert(store, acked).is_none_or(|later| later < acked)
-            }
-            PostWrite::Parcel(..) => true,
-        },
+        Write::Bookmark(it) => confirmed_later.replace(it.confirmed) < Some(it.confirmed),
         _ => true,
     });
     needed.iter().rev().try_for_each(|write| apply(db, write))
 }
 
-fn apply(db: &Connection, write: &Write) -> Result<()> {
+fn apply(db: &Connection, write: &Write) -> rusqlite::Result<()> {
+    let put = |key: String, json: Option<String>| {
+        let value = json.map(|json| Value::new(&key, json.into_bytes()));
+        put_rows(db, &[(key, value)])
+    };
+    /// A row has its own key too, so that it can be read by itself.
+    fn pair(key: &impl Serialize, value: &Option<impl Serialize>) -> Option<String> {
+        value.as_ref().map(|value| to_json(&(key, value)))
+    }
     match write {
-        Write::Meta(meta) => execute(db, "REPLACE INTO meta VALUES (1, ?)", [AsJson(meta)]),
-        Write::World(world, Some(tenancy)) => execute(
-            db,
-            "REPLACE INTO worlds VALUES (?, ?, ?)",
-            (world.folded(), world.as_str(), AsJson(tenancy)),
-        ),
-        Write::World(world, None) => {
-            execute(db, "DELETE FROM worlds WHERE folded = ?", [world.folded()])
+        Write::Meta(meta) => put("meta".into(), Some(to_json(meta))),
+        Write::World(world, it) => put(format!("worlds/{}", world.folded()), pair(world, it)),
+        Write::Held(player, it) => put(format!("held/{}", player.as_str()), pair(player, it)),
+        Write::Pass(ticket, it) => put(format!("passes/{}", to_json(ticket)), pair(ticket, it)),
+        Write::Receipt(op, it) => put(format!("receipts/{}", to_json(op)), pair(op, it)),
+        Write::Sanction(player, it) => {
+            put(format!("sanctions/{}", player.as_str()), pair(player, it))
         }
-        Write::Held(player, Some(held)) => execute(
-            db,
-            "INSERT INTO held VALUES (?, ?) ON CONFLICT DO UPDATE SET held = excluded.held",
-            (player.as_str(), AsJson(held)),
-        ),
-        Write::Held(player, None) => {
-            execute(db, "DELETE FROM held WHERE player = ?", [player.as_str()])
+        Write::Instance(id, it) => put(format!("instances/{}", id.0), pair(id, it)),
+        Write::Journal(number, Some(entry)) => {
+            let Value { checksum, bytes } = Value::new(&entry_key(*number), to_json(entry).into());
+            execute(
+                db,
+                "REPLACE INTO journal VALUES (?, ?, ?)",
+                (number.cast_signed(), checksum, bytes),
+            )
         }
-        Write::Pass(ticket, Some(pass)) => {
-            execute(db, "REPLACE INTO passes VALUES (?, ?)", (Text(ticket), AsJson(pass)))
+        Write::Journal(number, None) => {
+            execute(db, "DELETE FROM journal WHERE number = ?", [number.cast_signed()])
         }
-        Write::Pass(ticket, None) => {
-            execute(db, "DELETE FROM passes WHERE ticket_hash = ?", [Text(ticket)])
+        Write::Bookmark(bookmark) => {
+            execute(
+                db,
+                "DELETE FROM journal WHERE number <= ?",
+                [bookmark.confirmed.cast_signed()],
+            )?;
+            put("bookmark".into(), Some(to_json(bookmark)))
         }
-        Write::Receipt((run, op), Some(receipt)) => execute(
-            db,
-            "REPLACE INTO receipts VALUES (?, ?, ?)",
-            (run.as_str(), op, AsJson(receipt)),
-        ),
-        Write::Receipt((run, op), None) => {
-            execute(db, "DELETE FROM receipts WHERE run = ? AND op = ?", (run.as_str(), op))
-        }
-        Write::Sanction(player, sanction) => rows::put_sanction(db, player, *sanction),
-        Write::Instance(id, Some(instance)) => execute(
-            db,
-            "REPLACE INTO instances VALUES (?, ?)",
-            (id.0.cast_signed(), AsJson(instance)),
-        ),
-        Write::Instance(id, None) => {
-            execute(db, "DELETE FROM instances WHERE id = ?", [id.0.cast_signed()])
-        }
-        Write::Post(write) => rows::write_post(db, write),
     }
 }

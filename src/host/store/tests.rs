@@ -15,7 +15,7 @@ use super::error::Fault;
 use super::*;
 use crate::mesh::replica::{self, Disk, Rows, Value};
 use crate::mesh::stored::*;
-use crate::mesh::vault::{Entry, Quarantined, Tables};
+use crate::mesh::vault::{Quarantined, Tables};
 use crate::model::limits::STORE_LOG_BYTES;
 use crate::model::*;
 
@@ -77,23 +77,16 @@ prop_compose! {
     }
 }
 
-fn post_write() -> impl Strategy<Value = PostWrite> {
-    let store = || (0..2_u8).prop_map(|byte| StoreId([byte; 8]));
-    let account = |acked| Account {
-        owner: Owner::Vault,
-        acked,
-        mark: Mark { number: u64::MAX, tag: 7 },
-        retired: false,
-    };
-    let parcel = (record(), arrival(), option::of(body())).prop_map(|(record, arrival, data)| {
-        let players = vec![(record, arrival)];
-        Parcel { tag: 1, cargo: Cargo::Party { players, data } }
+fn journal_write() -> impl Strategy<Value = Write> {
+    let entry = (record(), arrival(), option::of(body())).prop_map(|(record, arrival, data)| {
+        let (to, players) =
+            (("beta".parse().unwrap(), Incarnation([1; 8])), vec![(record.into(), arrival)]);
+        Arc::new(Entry { tag: 1, op: Op::Move { to, players, data } })
     });
     prop_oneof![
-        (store(), select(&[0, 2, 10, u64::MAX][..]))
-            .prop_map(move |(store, acked)| PostWrite::Account(store, account(acked))),
-        (store(), 1..12_u64, parcel)
-            .prop_map(|(store, number, parcel)| PostWrite::Parcel(store, number, parcel)),
+        select(&[0, 2, 10][..])
+            .prop_map(|n| Write::Bookmark(Bookmark::new(Incarnation([2; 8]), n))),
+        (1..12_u64, option::of(entry)).prop_map(|(number, entry)| Write::Journal(number, entry)),
     ]
 }
 
@@ -102,8 +95,8 @@ fn write() -> impl Strategy<Value = Write> {
     let custody = prop_oneof![arrival().prop_map(Custody::Seat), text().prop_map(Custody::World)];
     let held = (record(), custody).prop_map(|(record, custody)| Box::new(Held { record, custody }));
     let pass = (text(), text(), arrival())
-        .prop_map(|(player, name, arrival)| Box::new(Pass { player, name, arrival }));
-    let receipt = body().prop_map(|reply| Receipt { command: "save".into(), reply });
+        .prop_map(|(player, name, arrival)| Box::new(Pass { player, name, arrival, epoch: None }));
+    let receipt = body().prop_map(|reply| Receipt { command: "save".into(), reply, entry: 3 });
     let sanction = any::<u64>().prop_map(|version| Sanction { version, ..Sanction::default() });
     let op = (text(), select(&TEXTS[..3]).prop_map(String::from));
     prop_oneof![
@@ -114,7 +107,7 @@ fn write() -> impl Strategy<Value = Write> {
             .prop_map(|(key, value)| Write::Pass(TicketHash([key; 32]), value)),
         (op, option::of(receipt)).prop_map(|(key, value)| Write::Receipt(key, value)),
         (text(), option::of(sanction)).prop_map(|(key, value)| Write::Sanction(key, value)),
-        post_write().prop_map(|write| Write::Post(Box::new(write))),
+        journal_write(),
     ]
 }
 
@@ -140,7 +133,7 @@ proptest! {
     fn a_node_store_loads_what_its_writes_make(commits in vec(vec(write(), 0..80), 1..4)) {
         let (_parent, folder) = folder();
         let (mut store, mut model) = open(&folder);
-        prop_assert_eq!(&model, &Stored::empty(model.id));
+        prop_assert_eq!(&model, &Stored::empty(StoreId(model.bookmark.incarnation.0)));
         for writes in commits {
             store.commit(&writes).unwrap();
             writes.into_iter().for_each(|write| model.apply(write));
@@ -152,36 +145,31 @@ proptest! {
     #[test]
     fn the_vault_reads_what_it_wrote(
         records in vec((record(), any::<bool>()), 0..60),
-        post_writes in vec(post_write(), 0..20),
     ) {
         let (_parent, folder) = folder();
         let (mut entries, mut quarantine) = (BTreeMap::new(), BTreeMap::new());
-        let mut post = StoredPost::default();
         let path = folder.file("image");
         Draft::create(&path).unwrap().finish().unwrap().edit(|tables| {
             for (record, resting) in records {
                 let key = (record.player.clone(), record.stamp());
                 let held = resting.then(|| Quarantined { record: record.clone(), since: UnixMs(3) });
                 tables.put_quarantined(&key.0, key.1, held.as_ref())?;
-                let entry = Entry { record, resting };
-                tables.put_entry(&entry)?;
-                entries.insert(key.0.clone(), entry);
+                tables.put_record(&record)?;
+                entries.insert(key.0.clone(), record);
                 quarantine.insert(key, held);
             }
-            post_writes.iter().for_each(|write| post.apply(write.clone()));
-            post_writes.into_iter().try_for_each(|write| tables.write_post(write))
+            Ok(())
         }).unwrap();
 
-        Image::open(&path, Store::Vault).unwrap().edit(|tables| {
+        Image::open(&path).unwrap().edit(|tables| {
             for text in TEXTS {
                 let (player, name): (PlayerId, PlayerName) = (text.parse().unwrap(), text.parse().unwrap());
-                assert_eq!(tables.entry(&player)?.as_ref(), entries.get(&player));
-                let bearers = entries.iter().filter(|(_, entry)| entry.record.name == name);
+                assert_eq!(tables.record(&player)?.as_ref(), entries.get(&player));
+                let bearers = entries.iter().filter(|(_, record)| record.name == name);
                 assert_eq!(tables.named(&name)?, Vec::from_iter(bearers.map(|(player, _)| player.clone())));
                 let own = quarantine.iter().filter(|((owner, _), _)| *owner == player);
                 assert_eq!(tables.quarantined(&player)?, Vec::from_iter(own.filter_map(|(_, held)| held.clone())));
             }
-            assert_eq!(tables.post()?, post);
             Ok(())
         }).unwrap();
     }
@@ -218,7 +206,7 @@ fn a_draft_that_a_crash_left_is_no_store() {
     let (_parent, folder) = folder();
     fs::write(folder.file("node.db.new"), "half of a store").unwrap();
     let (_store, stored) = open(&folder);
-    assert_eq!(stored, Stored::empty(stored.id));
+    assert_eq!(stored, Stored::empty(StoreId(stored.bookmark.incarnation.0)));
     assert!(!folder.file("node.db.new").exists());
 }
 

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use rusqlite::{Connection, OptionalExtension};
 
 use super::file::{Kind, StoreFile};
-use super::rows::{Text, execute};
+use super::rows::{Text, execute, table_of_rows};
 use super::shelves::{Outcome, Table, put_rows, value};
 use super::{Fault, StateFolder, Store, StoreError, upgrade};
 use crate::mesh::replica::{self, Disk, Rows, Value, Write};
@@ -19,16 +19,6 @@ pub(super) const OWNER: &str = "the vault";
 
 /// The id of a file whose rows are still to come.
 pub(super) const NO_ID: StoreId = StoreId([0; 8]);
-
-macro_rules! table_of_rows {
-    ($name:literal) => {
-        concat!(
-            "CREATE TABLE \"",
-            $name,
-            "\" (key TEXT PRIMARY KEY, checksum INTEGER NOT NULL, value BLOB NOT NULL) STRICT;"
-        )
-    };
-}
 
 pub(super) const KIND: Kind = Kind {
     file: "vault.db",
@@ -158,7 +148,7 @@ impl Disk for VaultStore {
         let written = file.transaction(sync, |db| writes.iter().try_for_each(|w| apply(db, w)));
         written.map_err(|error| error.fault)?;
         for write in writes {
-            if let Write::Install(store) = write {
+            if let Write::Install(store) | Write::Rename(store) = write {
                 file.id = store;
             }
         }
@@ -194,7 +184,8 @@ fn apply(db: &Connection, write: &Write) -> rusqlite::Result<()> {
         Write::Install(store) => {
             let swap = "DROP TABLE rows; ALTER TABLE incoming RENAME TO rows;";
             db.execute_batch(&[swap, table_of_rows!("incoming")].concat())?;
-            execute(db, "UPDATE store SET id = ?", [Text(store)])
+            apply(db, &Write::Rename(*store))
         }
+        Write::Rename(store) => execute(db, "UPDATE store SET id = ?", [Text(store)]),
     }
 }

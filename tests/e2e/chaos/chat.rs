@@ -66,7 +66,7 @@ enum Heard {
         seq: u64,
         node: NodeName,
     },
-    #[serde(alias = "drain-cancelled")]
+    #[serde(alias = "drain-cancelled", alias = "vault-away", alias = "vault-back")]
     Draining,
 }
 

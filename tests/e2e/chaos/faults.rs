@@ -18,6 +18,8 @@ pub const SURVIVOR: &str = NODES[4];
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Kind {
     Kill,
+    /// Kills a node, and deletes its state folder. Its zones live on.
+    Wipe,
     Freeze,
     Cut,
     Stall,
@@ -45,9 +47,9 @@ impl Database {
     }
 }
 
-const DECK: [Kind; 8] = {
+const DECK: [Kind; 9] = {
     use Kind::*;
-    [Kill, Kill, Freeze, Cut, Stall, Isolate, ZoneCrash, ZoneCrash]
+    [Kill, Kill, Wipe, Freeze, Cut, Stall, Isolate, ZoneCrash, ZoneCrash]
 };
 
 struct Fault {
@@ -66,6 +68,8 @@ pub struct Faults {
     deck: Vec<Kind>,
     active: Vec<Fault>,
     dealt: BTreeMap<Kind, u32>,
+    /// The last node to be wiped, until it has seen that the vault can spare another.
+    wiped: Option<&'static str>,
 }
 
 impl Faults {
@@ -78,6 +82,7 @@ impl Faults {
             deck: Vec::new(),
             active: Vec::new(),
             dealt: BTreeMap::new(),
+            wiped: None,
         }
     }
 
@@ -115,10 +120,17 @@ impl Faults {
             self.deck = self.kinds();
             self.rng.shuffle(&mut self.deck);
         }
-        let kind = self.deck.pop().unwrap();
+        self.wiped.take_if(|name| {
+            let is_struck = self.active.iter().any(|fault| fault.node == *name);
+            !is_struck && mesh[*name].cli(&["status"]).stdout.contains("would survive the loss")
+        });
+        let kind = match self.deck.pop().unwrap() {
+            Kind::Wipe if self.wiped.is_some() && self.database.is_none() => Kind::Kill,
+            kind => kind,
+        };
         let spared = |name: &&str| {
             self.active.iter().any(|fault| fault.node == *name)
-                || (kind == Kind::Kill && *name == SURVIVOR)
+                || (matches!(kind, Kind::Kill | Kind::Wipe) && *name == SURVIVOR)
         };
         let candidates = Vec::from_iter(NODES.into_iter().filter(|name| !spared(name)));
         let Some(node) = self.rng.choice(candidates) else {
@@ -128,13 +140,18 @@ impl Faults {
         let peer = self.rng.choice(peers).unwrap();
         // Some end before a peer would notice them, and some after.
         let lasting = Duration::from_millis(match kind {
-            Kind::Kill => self.rng.u64(..2000),
+            Kind::Kill | Kind::Wipe => self.rng.u64(..2000),
             _ => self.rng.u64(200..4500),
         });
 
         let mut what = format!("{node} for {lasting:.1?}");
         match kind {
             Kind::Kill => mesh[node].kill(),
+            Kind::Wipe => {
+                mesh[node].kill();
+                mesh[node].wipe();
+                self.wiped = Some(node);
+            }
             Kind::Freeze => mesh[node].freeze(),
             Kind::Cut => mesh.link(node, peer).cut(),
             Kind::Stall => mesh.link(node, peer).stall(),
@@ -163,7 +180,7 @@ impl Faults {
 impl Fault {
     fn mend(self, mesh: &mut Mesh, database: &mut Option<Database>) {
         match self.kind {
-            Kind::Kill => mesh[self.node].spawn(),
+            Kind::Kill | Kind::Wipe => mesh[self.node].spawn(),
             Kind::Freeze => mesh[self.node].thaw(),
             Kind::Cut | Kind::Stall => mesh.link(self.node, self.peer).heal(),
             Kind::Isolate => mesh.links_of(self.node).for_each(Link::heal),

@@ -71,8 +71,8 @@ impl Gauges {
 }
 
 fn size_of_folder(folder: &Path) -> u64 {
-    // A file may go between being listed and being measured.
-    let files = fs::read_dir(folder).unwrap().flatten();
+    // The folder may have been wiped, and a file may go between being listed and being measured.
+    let files = fs::read_dir(folder).into_iter().flatten().flatten();
     files.flat_map(|file| file.metadata()).map(|m| m.len()).sum()
 }
 

@@ -37,7 +37,7 @@ fn a_player_sent_to_a_world_as_its_idle_timer_fires_arrives_in_a_running_world()
     // The offer leaves while Grove is open, and arrives once it has begun to stop.
     mesh.link("alpha", "beta").stall();
     let handoff = town.send("handoff", to_grove(&ann));
-    grove.ok("logout", bob.held());
+    grove.send("logout", bob.held());
     grove.event("world-stopping");
     mesh.link("alpha", "beta").heal();
     old.kill();

@@ -94,6 +94,7 @@ fn settings(side: usize) -> Settings {
         name: name(side),
         vault: Some(name(ALPHA)),
         database: false,
+        vault_is_database: false,
         voters: [ALPHA, BETA].map(name).into(),
         peers: [(name(1 - side), PeerSettings { dial: side == BETA })].into(),
         timeouts: Timeouts::default(),

@@ -114,7 +114,7 @@ impl Node {
         let Some(node) = errand.map(|errand| errand.sent_to.clone()) else {
             return;
         };
-        let lane = if node.is_some() { Lane::Calls } else { Lane::Handoffs };
+        let lane = if node.is_some() { Lane::Calls } else { Lane::Records };
         let later = self.extended_deadline(node.as_ref(), lane, self.settings.timeouts.handshake);
         if let Some((errand, later)) = self.errands.first(player).zip(later) {
             errand.deadline = later;

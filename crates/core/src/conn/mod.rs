@@ -16,6 +16,7 @@ pub use self::admission::out_of_descriptors;
 pub(super) use self::pressure::Stall;
 pub(super) use self::table::Conns;
 use super::gate::Effect;
+use super::journal::Promise;
 use super::link::{Greeting, LINK_SILENCE};
 use super::timers::Timer;
 use super::zone::Zone;
@@ -169,6 +170,7 @@ impl Node {
     }
 
     pub(super) fn end_with(&mut self, conn: ConnId, last_words: Option<Bytes>, cause: &str) {
+        let awaits = self.conns.zone(conn).map_or(0, |zone| zone.awaits);
         match self.conns.end(conn) {
             None | Some(Role::Ended) => return,
             Some(Role::Stranger) => {}
@@ -179,6 +181,9 @@ impl Node {
         self.timers.cancel(&Timer::Silence(conn));
         if let Some(frame) = last_words {
             self.gate.hold(Effect::Frame(conn, [&frame[..], &[EM]].concat().into()));
+        } else if self.must_wait_for(awaits) && self.journal.is_flowing() {
+            // It may have closed only its own half, and still read the replies.
+            return self.promises.make(&self.gate, awaits, Promise::Behind(Effect::Close(conn)));
         }
         self.gate.hold(Effect::Close(conn));
     }

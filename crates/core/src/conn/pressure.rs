@@ -35,7 +35,9 @@ impl Node {
 
     pub(crate) fn relieve_pressure(&mut self) {
         let relieved = self.conns.stalled().filter(|(conn, stall)| match stall {
-            Stall::Disk => self.gate.has_booted() && !self.gate.is_full(),
+            Stall::Disk => {
+                self.gate.has_booted() && !self.gate.is_full() && !self.is_vault_behind()
+            }
             Stall::Unread => !self.conns.is_swamped(self.now.mono, *conn),
             Stall::Chat(channel) => !self.is_congested(channel),
         });

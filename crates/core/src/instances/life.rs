@@ -21,7 +21,7 @@ use crate::wire::instances::State;
 use crate::wire::{Code, Failure};
 use crate::{Node, Output};
 
-/// How soon to look again at an empty instance whose players may still be in an outbox.
+/// How soon to look again at an empty instance whose players may still be on their way.
 const CATCH_UP_PAUSE: Duration = Duration::from_millis(250);
 
 /// Many servers quit when nobody comes, so a warm instance that ends is only replaced. It counts as

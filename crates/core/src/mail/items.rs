@@ -94,8 +94,8 @@ impl Node {
         let mut draft = self.draft(caller, player, epoch)?;
         let reply = rule(&mut draft, self)?;
         let gifts = self.open_gifts(&mut draft.belongings);
-        self.amend(player, draft.belongings);
-        self.reply(caller, &reply);
+        let entry = self.amend(player, draft.belongings);
+        self.reply_after(entry, caller, &reply);
         self.tell_gifts(player, &gifts);
         Ok(())
     }
@@ -103,11 +103,11 @@ impl Node {
     pub(crate) fn inventory(&mut self, caller: &Caller, d: OnePlayer) -> Handled {
         let catalogue = self.catalogue()?;
         let (holding, _) = self.held_by(caller.conn, &d.player)?;
-        let mut inventory = holding.record.belongings.inventory.clone();
+        let (mut inventory, entry) = (holding.record.belongings.inventory.clone(), holding.entry);
         let (name, avatar) = catalogue.avatar(inventory.avatar.as_ref());
         inventory.avatar = Some(name.clone());
         let weight = catalogue.weight(&inventory.items);
-        self.reply(caller, &Carried { inventory, weight, capacity: avatar.capacity });
+        self.reply_after(entry, caller, &Carried { inventory, weight, capacity: avatar.capacity });
         Ok(())
     }
 

@@ -1,10 +1,8 @@
 //! A node's side of mail, and of the gifts and shop orders that travel as mail.
 //!
-//! A letter is sent by being written into its sender's record, and received by being written into its
-//! receiver's. It reaches the vault in the copies and homebound records that flow there anyway, and
-//! the vault moves it only in the transaction that takes such a version of the record. So the vault's
-//! copies, mailboxes and shops always have each letter once, and so does any record that goes back to
-//! its copy. The vault's side is in `vault/mail.rs`.
+//! A letter is sent in the journal's entry that changes its sender, and the vault posts it with that.
+//! It leaves its mailbox with the entry in which its receiver takes it. So the vault always has each
+//! letter once. The vault's side is in `vault/mail.rs`.
 
 mod items;
 mod receiving;
@@ -13,19 +11,20 @@ mod shops;
 
 use serde::{Deserialize, Serialize};
 
+pub(super) use self::receiving::Collection;
 pub(super) use self::sending::{check_mail, seal};
 pub(super) use self::shops::Orders;
 use super::Node;
 use super::stored::Serial;
-use crate::model::{Item, Letter, PlayerId, Stamp};
+use crate::model::{Generation, Item, Letter, PlayerId};
 
 /// What the vault says of mail. The JSON is part of the peer protocol.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(super) enum MailAnswer {
-    /// Whoever holds this player should report them.
+    /// The holder of this player should ask for their mail.
     Waiting(PlayerId),
-    Delivery(Delivery),
+    Deliveries(Vec<Delivery>),
     Stock {
         request: Serial,
         items: Vec<Item>,
@@ -33,17 +32,21 @@ pub(super) enum MailAnswer {
     },
 }
 
-/// For the node that has reported a record, or sent a copy of it.
+/// A player whose mail a node asks for, as that node has them.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Recipient {
+    pub player: PlayerId,
+    pub generation: Generation,
+    pub crowded: bool,
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Delivery {
-    pub player: PlayerId,
-    /// The vault's copy. All that was sent up to this version has been posted.
-    pub copy: Stamp,
+    /// With whether the mailbox is crowded now.
+    pub to: Recipient,
     /// The `letters` are for a record that has received exactly this many.
     pub received: u64,
     pub letters: Vec<Letter>,
-    pub source: u64,
-    pub crowded: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -57,15 +60,15 @@ pub(super) enum MailTimer {
 impl Node {
     pub(super) fn handle_mail_answer(&mut self, answer: MailAnswer) {
         match answer {
-            MailAnswer::Waiting(player) => self.report(player),
-            MailAnswer::Delivery(delivery) => self.take_delivery(delivery),
+            MailAnswer::Waiting(player) => self.collect_mail([player]),
+            MailAnswer::Deliveries(deliveries) => self.take_deliveries(deliveries),
             MailAnswer::Stock { request, items, next } => self.show_stock(request, items, next),
         }
     }
 
     pub(super) fn fire_mail_timer(&mut self, timer: MailTimer) {
         match timer {
-            MailTimer::Thaw(player) => self.report(player),
+            MailTimer::Thaw(player) => self.collect_mail([player]),
             MailTimer::Order(order) => self.leave_pending(order),
         }
     }

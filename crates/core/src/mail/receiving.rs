@@ -1,15 +1,18 @@
 //! Taking letters from the vault into a record, and their goods from its inbox into its inventory.
 //!
-//! A record takes a delivery only if it has received exactly as many letters as the vault's copy.
-//! Otherwise a newer copy is on its way, and the vault answers that with what is left.
+//! A record takes a delivery only if it has received exactly as many letters as the vault's version.
+//! Otherwise a newer version is on its way, and the vault then says whether any are left.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Delivery, MailTimer};
+use super::{Delivery, MailTimer, Recipient};
 use crate::game::inventory::Bearer;
+use crate::model::limits::PAGE_PLAYERS;
 use crate::model::{Belongings, Letter, PlayerId, Record};
 use crate::timers::Timer;
+use crate::vault::Question;
 use crate::wire::event::{Gift, Mail};
 use crate::wire::mail::LetterFor;
 use crate::{ConnId, Node};
@@ -17,12 +20,52 @@ use crate::{ConnId, Node};
 /// Most handoffs are decided well within this.
 const THAW: Duration = Duration::from_millis(200);
 
+/// The players whose mail the vault is still to be asked for. It is asked one question at a time.
+#[derive(Debug, Default)]
+pub(crate) struct Collection {
+    due: BTreeSet<PlayerId>,
+    is_asking: bool,
+}
+
 impl Node {
-    pub(super) fn take_delivery(&mut self, delivery: Delivery) {
-        let Delivery { player, copy, received, letters, source, crowded } = delivery;
+    /// For a vault that has just been met: what it said before may have been lost.
+    pub(crate) fn collect_all_mail(&mut self) {
+        self.collection.is_asking = false;
+        self.collect_mail(Vec::from_iter(self.holdings.records().map(|it| it.player.clone())));
+    }
+
+    pub(super) fn collect_mail(&mut self, players: impl IntoIterator<Item = PlayerId>) {
+        self.collection
+            .due
+            .extend(players.into_iter().filter(|it| self.holdings.get(it).is_some()));
+        if self.collection.is_asking || !self.journal.is_flowing() {
+            return;
+        }
+        let due = std::iter::from_fn(|| self.collection.due.pop_first());
+        let records = due.filter_map(|player| self.holdings.get(&player).map(|it| &it.record));
+        let recipients = records.filter(|record| !record.guest).map(|record| Recipient {
+            player: record.player.clone(),
+            generation: record.generation(),
+            crowded: record.belongings.mail.crowded,
+        });
+        let recipients = Vec::from_iter(recipients.take(PAGE_PLAYERS));
+        if !recipients.is_empty() {
+            self.collection.is_asking = true;
+            self.ask_vault_at_once(Question::Collect(recipients));
+        }
+    }
+
+    pub(super) fn take_deliveries(&mut self, deliveries: Vec<Delivery>) {
+        deliveries.into_iter().for_each(|delivery| self.take_delivery(delivery));
+        self.collection.is_asking = false;
+        self.collect_mail([]);
+    }
+
+    fn take_delivery(&mut self, delivery: Delivery) {
+        let Delivery { to: Recipient { player, generation, crowded }, received, letters } =
+            delivery;
         let holding = self.holdings.get(&player).filter(|held| !held.record.guest);
-        let Some(holding) = holding.filter(|held| held.record.generation() == copy.0.generation())
-        else {
+        let Some(holding) = holding.filter(|held| held.record.generation() == generation) else {
             return;
         };
         // The party's size has been checked, and must not grow.
@@ -31,11 +74,9 @@ impl Node {
         }
         let mut belongings = Belongings::clone(&holding.record.belongings);
         let mail = &mut belongings.mail;
-        mail.outgoing.retain(|sent| sent.stamp > copy);
         mail.crowded = crowded;
         let known = mail.inbox.len();
-        if mail.received == received && !letters.is_empty() {
-            mail.source = source;
+        if mail.received == received {
             mail.receive(letters);
         }
         let new = mail.inbox[known..].to_vec();
@@ -54,11 +95,10 @@ impl Node {
                 gifts.retain(|gift| gift.mail != letter.mail);
             }
         }
-        if !new.is_empty() {
-            self.hurry_copies();
-        }
         self.tell_gifts(&player, &gifts);
-        self.tell_letters(&player, &staying, |node, conn, about| node.tell(conn, &Mail { about }));
+        self.tell_letters(&player, &staying, |node, entry, conn, about| {
+            node.tell_after(entry, conn, &Mail { about })
+        });
     }
 
     /// Moves all goods that fit from the inbox to the inventory. Returns the letters that had them.
@@ -83,7 +123,8 @@ impl Node {
         opened
     }
 
-    /// Opens the gifts in a record that is about to enter a world. Its zone must then be told of them.
+    /// Opens the gifts in a record that is about to enter a world. It must then be kept, and its
+    /// zone told of them.
     pub(crate) fn open_gifts_in(&mut self, record: &mut Record) -> Vec<Letter> {
         if record.belongings.mail.inbox.is_empty() {
             return Vec::new();
@@ -91,7 +132,6 @@ impl Node {
         let gifts = self.open_gifts(Arc::make_mut(&mut record.belongings));
         if !gifts.is_empty() {
             record.saves = record.saves.saturating_add(1);
-            self.copy(vec![record.clone()]);
         }
         gifts
     }
@@ -114,7 +154,9 @@ impl Node {
     }
 
     pub(crate) fn tell_gifts(&mut self, player: &PlayerId, gifts: &[Letter]) {
-        self.tell_letters(player, gifts, |node, conn, about| node.tell(conn, &Gift { about }));
+        self.tell_letters(player, gifts, |node, entry, conn, about| {
+            node.tell_after(entry, conn, &Gift { about })
+        });
     }
 
     /// A zone that is away misses these events, and finds their outcome with `load` and `inventory`.
@@ -122,16 +164,16 @@ impl Node {
         &mut self,
         player: &PlayerId,
         letters: &[Letter],
-        tell: fn(&mut Self, ConnId, LetterFor),
+        tell: fn(&mut Self, u64, ConnId, LetterFor),
     ) {
         if !letters.is_empty()
             && let Some(holding) = self.holdings.get(player)
             && let Some(hosted) = holding.world().and_then(|world| self.hosted.get(world))
             && let Some(conn) = hosted.conn
         {
-            let (epoch, world) = (holding.record.epoch, hosted.name.clone());
+            let (entry, epoch, world) = (holding.entry, holding.record.epoch, hosted.name.clone());
             for letter in letters {
-                tell(self, conn, LetterFor { player, epoch, world: &world, letter });
+                tell(self, entry, conn, LetterFor { player, epoch, world: &world, letter });
             }
         }
     }

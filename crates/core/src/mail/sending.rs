@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::model::limits::named;
-use crate::model::{Addressee, Letter, Mailbag, Outgoing, Record, Stamp, UnixMs};
+use crate::model::{Addressee, Letter, Mailbag, Outgoing, Record, UnixMs};
 use crate::wire::mail::Sent;
 use crate::wire::request::Update;
 use crate::wire::{Code, Failure};
@@ -12,7 +12,7 @@ use crate::zone::Handled;
 /// A letter as it stands in the next version of its sender's record.
 pub(super) fn outgoing(sender: &Record, to: Addressee, letter: Letter, now: UnixMs) -> Outgoing {
     let letter = Letter { sender: Some(sender.player.clone()), sent_at: now, ..letter };
-    Outgoing { stamp: Stamp(sender.epoch, sender.saves.saturating_add(1)), to, letter }
+    Outgoing { stamp: None, to, letter }
 }
 
 fn written(sender: &Record, send: &[Sent], now: UnixMs) -> Vec<Outgoing> {
@@ -31,8 +31,11 @@ pub(super) fn check_outgoing(mail: &Mailbag, more: &[Outgoing]) -> Result<usize,
     }
     more.iter().try_for_each(|sent| Failure::check_letter(sent.letter.data.as_ref()))?;
     let bytes = more.iter().map(Outgoing::size).sum();
-    let what = "bytes of this player's mail that wait for the vault";
-    Failure::check_count(what, mail.outgoing_bytes() + bytes, named::OUTGOING_BYTES)?;
+    Failure::check_count(
+        "bytes of mail that one player sends at once",
+        bytes,
+        named::OUTGOING_BYTES,
+    )?;
     Ok(bytes)
 }
 

@@ -10,6 +10,7 @@ use super::MailTimer;
 use super::items::Draft;
 use crate::model::limits::{PAGE_ITEMS, named};
 use crate::model::{Addressee, Deal, Item, ItemId, Letter, PlayerId, Returned, Shop};
+use crate::picking::keys_where;
 use crate::stored::Serial;
 use crate::timers::Timer;
 use crate::vault::{Browse, Question};
@@ -22,6 +23,7 @@ use crate::{ConnId, Node};
 struct Order {
     caller: Caller,
     player: PlayerId,
+    entry: u64,
     pending: Dealt,
 }
 
@@ -101,7 +103,7 @@ impl Node {
         letter: Letter,
     ) -> Handled {
         self.need_vault()?;
-        if !self.vault.is_open() {
+        if self.is_alone() {
             return Err(self.vault_unreachable());
         }
         if let (0, _) | (_, 0) = draft.belongings.mail.room() {
@@ -117,10 +119,10 @@ impl Node {
         let (player, coins) = (draft.record.player.clone(), draft.coins());
         let pending = Dealt { order: serial.0, pending: true, price, coins, bought: None };
         // No gift is opened yet, so that an item which the shop refuses finds its room again.
-        self.amend(&player, draft.belongings);
-        self.keep_receipt(caller, &pending);
+        let entry = self.amend(&player, draft.belongings);
+        self.keep_receipt(entry, caller, &pending);
         self.set_timer(Timer::Mail(MailTimer::Order(serial)), self.settings.timeouts.handshake);
-        self.orders.0.insert(serial, Order { caller: caller.clone(), player, pending });
+        self.orders.0.insert(serial, Order { caller: caller.clone(), player, entry, pending });
         Ok(())
     }
 
@@ -151,8 +153,12 @@ impl Node {
     }
 
     pub(super) fn leave_pending(&mut self, order: Serial) {
-        if let Some(Order { caller, pending, .. }) = self.orders.0.remove(&order) {
-            self.reply(&caller, &pending);
+        if let Some(Order { caller, entry, pending, .. }) = self.orders.0.remove(&order) {
+            self.reply_after(entry, &caller, &pending);
         }
+    }
+
+    pub(crate) fn leave_all_pending(&mut self) {
+        keys_where(&self.orders.0, |_| true).into_iter().for_each(|it| self.leave_pending(it));
     }
 }

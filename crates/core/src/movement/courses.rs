@@ -1,10 +1,9 @@
 //! The courses of the players whom this node holds: how one begins, ends, and crosses a handoff.
 
-use super::{Moves, Walk, remove};
-use crate::control::Control;
+use super::{Walk, remove};
 use crate::game::course::Course;
 use crate::model::limits::named;
-use crate::model::{Epoch, NodeName, PlayerId, Position, Ticket, WorldName};
+use crate::model::{Epoch, PlayerId, Position, WorldName};
 use crate::players::not_yours;
 use crate::wire::Failure;
 use crate::wire::movement::{WalkCurve, WalkLine, WalkShorthand};
@@ -78,21 +77,10 @@ impl Node {
         }
     }
 
-    /// Sends the course of a player who leaves without coordinates ahead to their seat. It cannot
-    /// go in the parcel, which is stored.
-    pub(crate) fn carry_course(
-        &mut self,
-        conn: ConnId,
-        (player, at): (&PlayerId, Position),
-        node: &NodeName,
-        ticket: &Ticket,
-    ) {
-        if at == Position::default()
-            && let Ok((_, world)) = self.held_by(conn, player)
-            && let Some(walk) = self.walk_of(world, player).cloned()
-        {
-            self.send_at_once(node, Control::Moves(Moves::Carry(ticket.hash(), walk)));
-        }
+    /// The course that a player keeps who leaves for that position.
+    pub(crate) fn walk_to(&self, conn: ConnId, player: &PlayerId, at: &Position) -> Option<Walk> {
+        let (_, world) = self.held_by(conn, player).ok().filter(|_| *at == Position::default())?;
+        self.walk_of(world, player).cloned()
     }
 
     /// Since the claim, the player may have left again, or have been given a newer course.

@@ -22,7 +22,7 @@ use self::readers::Reports;
 use super::stored::Serial;
 use super::{ConnId, Node};
 use crate::game::course::{Course, Facing};
-use crate::model::{ChannelName, Epoch, Json, NodeName, PlayerId, TicketHash, WorldName};
+use crate::model::{ChannelName, Epoch, Json, NodeName, PlayerId, WorldName};
 
 const CHANNEL_PREFIX: &str = "$moves/";
 
@@ -59,8 +59,6 @@ pub(super) enum Moves {
         player: PlayerId,
         event: Option<Json>,
     },
-    /// The course of the player who is coming to this seat. It goes ahead of their parcel.
-    Carry(TicketHash, Walk),
     /// A node's note to itself, which waits behind the reply to the `claim` of that seat.
     Resume {
         player: PlayerId,
@@ -115,7 +113,6 @@ impl Node {
             Moves::Course { world, player, event } => {
                 self.take_report(from, &world, &player, event)
             }
-            Moves::Carry(ticket, walk) => self.seats.keep_walk(ticket, walk),
             Moves::Resume { player, epoch, walk } => self.resume_walk(&player, epoch, walk),
             Moves::Locate(serial, player) => self.answer_inquiry(from, serial, &player),
             Moves::Located(serial, found) => self.end_inquiry(serial, Ok(found)),

@@ -115,7 +115,6 @@ impl Node {
             // A later release may send packets that this one does not know.
             if let Ok(packet) = serde_json::from_slice(packet) {
                 self.handle_control(from, packet);
-                self.empty_post();
             }
         }
     }

@@ -1,7 +1,7 @@
 //! `claim`: a ticket gives a zone the record in its seat, once.
 //!
 //! A player's client can be faster than their record. So a claim waits if the seat is kept, and also,
-//! just after a start, if the record may still be in an outbox: kept seats do not survive a restart.
+//! just after a start, if the vault may still have a grant: kept seats do not survive a restart.
 
 use super::seats::Occupant;
 use crate::Node;
@@ -37,10 +37,15 @@ impl Node {
             return if may_come { Ok(Attempt::InTransit) } else { Err(self.bad_ticket()) };
         };
         let hosted = self.world_of(caller.conn, &seat.world).map_err(|_| self.bad_ticket())?;
-        let (world, walk) = (hosted.name.clone(), seat.walk.clone());
+        let (world, is_place, walk) =
+            (hosted.name.clone(), hosted.terms.is_place(), seat.walk.clone());
+        let entry = match &seat.occupant {
+            Occupant::Record(player) => self.holdings.get(player).map_or(0, |held| held.entry),
+            Occupant::Kept | Occupant::Pass(_) => 0,
+        };
         let (mut record, arrival) = match seat.occupant.clone() {
             Occupant::Kept => return Ok(Attempt::InTransit),
-            Occupant::Pass(pass) => self.admit_guest(*pass)?,
+            Occupant::Pass(pass) => self.admit_guest(*pass, is_place)?,
             Occupant::Record(player) => match self.let_go(&player) {
                 Some(Held { record, custody: Custody::Seat(arrival) }) => (record, arrival),
                 _ => unreachable!("a seat names a record only while that is held in it"),
@@ -60,8 +65,11 @@ impl Node {
         };
         self.reply(caller, &claimed);
         let (player, epoch) = (record.player.clone(), record.epoch);
-        self.hold(record, Custody::World(world));
-        self.tell_gifts(&player, &gifts);
+        self.hold(record, Custody::World(world), entry);
+        if !gifts.is_empty() {
+            self.keep([(&player, 0)]);
+            self.tell_gifts(&player, &gifts);
+        }
         if let Some(walk) = walk {
             // Behind the reply, so that the zone hears of no course before it has the player.
             self.send(&self.name(), Control::Moves(Moves::Resume { player, epoch, walk: *walk }));
@@ -72,12 +80,13 @@ impl Node {
 
     /// Whether a record may be on its way to a seat that this node has forgotten in a restart.
     pub(crate) fn records_may_come(&self) -> bool {
-        !self.seats.caught_up && self.now.mono.since(self.booted) < self.settings.timeouts.ticket
+        let is_settled = self.seats.caught_up || self.settings.vault.is_none();
+        !is_settled && self.now.mono.since(self.booted) < self.settings.timeouts.ticket
     }
 
     /// Makes a guest of a pass. An earlier visit of theirs ends; a real record is never displaced.
-    fn admit_guest(&mut self, pass: Pass) -> Result<(Record, Arrival), Failure> {
-        let Pass { player, name, arrival } = pass;
+    fn admit_guest(&mut self, pass: Pass, is_place: bool) -> Result<(Record, Arrival), Failure> {
+        let Pass { player, name, arrival, epoch } = pass;
         self.check_not_banned(&player)?;
         let here = self.holdings.get(&player).map(|held| &held.record);
         let seen = self.roster.get(&player).map(|seen| &seen.presence);
@@ -87,11 +96,18 @@ impl Node {
             return Err(Code::AlreadyOnline.because(message).with("world", world));
         }
         let known = here.map(|record| record.epoch).max(seen.map(|seen| seen.epoch));
-        let epoch = Epoch::of_guest(self.now.wall, known);
+        if epoch.is_some() && epoch <= known {
+            return Err(self.bad_ticket());
+        }
+        let is_placed = is_place && epoch.is_some();
+        let epoch = epoch.unwrap_or_else(|| Epoch::of_guest(self.now.wall, known));
         self.supersede(&player);
         self.unseat(arrival.ticket);
         let mut record = Record::new(player, name, epoch, self.now.wall);
         record.guest = true;
+        if is_placed {
+            record.place(&arrival.world, arrival.at.clone());
+        }
         Ok((record, arrival))
     }
 
@@ -128,11 +144,9 @@ impl Node {
         self.timers.cancel(&Timer::Claim(key.0, key.1));
     }
 
-    /// Notices when the last outbox has caught up: from then on an unknown ticket is a bad one.
-    pub(super) fn review_claims(&mut self) {
-        let emptied = |node| self.members.store(node).is_some_and(|s| self.post.has_caught_up(s));
-        let peers = &self.settings.peers;
-        if !self.seats.caught_up && emptied(&self.settings.name) && peers.keys().all(emptied) {
+    /// Notices when the vault's grants have caught up: from then on an unknown ticket is a bad one.
+    pub(crate) fn review_claims(&mut self) {
+        if !self.seats.caught_up && self.journal.has_caught_up() {
             self.seats.caught_up = true;
             for key in self.seats.claims.keys().copied().collect::<Vec<_>>() {
                 self.retry_claim(key, None);

@@ -1,21 +1,23 @@
 //! The sending side of a handoff.
 //!
 //! Until the target accepts, nothing has changed but that the players are frozen, so any failure
-//! leaves them their zone's. The acceptance is the point of no return: in one transaction the
-//! records leave this node for the outbox.
+//! leaves them their zone's. The acceptance is the point of no return: the records leave their
+//! world in one entry of the journal, and the zone gets the tickets once the vault has that.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use super::holdings::next_version;
 use super::saving::apply;
-use crate::control::{Control, Offer, Welcome};
+use crate::control::{Control, Offer, Visit, Welcome};
 use crate::instances::Visitor;
 use crate::model::limits::named;
-use crate::model::{Json, NodeName, PlayerId, Position, Ticket, WorldName};
+use crate::model::{Json, NodeName, PlayerId, Position, Record, Ticket, WorldName};
 use crate::picking::keys_where;
-use crate::stored::{Arrival, Cargo, Held, Pass, Serial, StoreId};
+use crate::stored::{Arrival, Held, Op, Serial};
 use crate::timers::Timer;
 use crate::wire::event::Traveller;
+use crate::wire::packet::to_body;
 use crate::wire::reply::{Boarding, HandedOff, PartyHandedOff};
 use crate::wire::request::{Handoff, HandoffParty, TicketIssue, Update};
 use crate::wire::{Code, Failure};
@@ -128,11 +130,19 @@ impl Node {
         who: Who,
     ) -> Handled {
         Failure::check_body("`data`", data.as_ref())?;
-        let (players, from_world) = match &who {
-            Who::Guest(guest, from_world, _) => (vec![guest.clone()], from_world.clone()),
-            _ => self.check_party(caller.conn, who.updates())?,
-        };
-        let (serial, offer) = (self.serial(), Offer { world, from_world, data, players });
+        let landings = who.landings().into_iter();
+        let walks = Vec::from_iter(landings.map(|(who, at)| self.walk_to(caller.conn, who, &at)));
+        Failure::check_size("the courses", to_body(&walks).size(), named::PARTY_BYTES)?;
+        let mut offer =
+            Offer { world, from_world: None, data, players: vec![], visits: vec![], walks };
+        if let Who::Guest(guest, from_world, at) = &who {
+            let visit = Visit { epoch: None, from_world: from_world.clone(), at: at.clone() };
+            (offer.players, offer.visits) = (vec![guest.clone()], vec![Some(visit)]);
+            offer.from_world.clone_from(from_world);
+        } else {
+            self.check_party(caller.conn, who.updates(), &mut offer)?;
+        }
+        let serial = self.serial();
         let node = if self.must_start(&offer.world) {
             self.summon(&offer.world, Visitor::Departure(serial))?;
             None
@@ -148,7 +158,7 @@ impl Node {
     /// Returns the node that it went to.
     fn make_offer(&mut self, serial: Serial, offer: Offer) -> Result<NodeName, Failure> {
         let node = self.atlas.resolve(&offer.world)?.node.clone();
-        self.outbox_for(&node)?;
+        self.check_passable(&node, &offer)?;
         self.check_lane(&node)?;
         self.send_at_once(&node, Control::Offer(serial, offer));
         self.set_timer(Timer::Departure(serial), self.offer_time());
@@ -187,16 +197,11 @@ impl Node {
         self.abort_departure(serial, failure);
     }
 
-    /// Checks that the players may leave, and says who they are and where the first of them is.
-    fn check_party(
-        &self,
-        conn: ConnId,
-        updates: &[Update],
-    ) -> Result<(Vec<Traveller>, Option<WorldName>), Failure> {
+    /// Checks that the players may leave, and enters them in the offer.
+    fn check_party(&self, conn: ConnId, updates: &[Update], offer: &mut Offer) -> Handled {
         self.check_updates(conn, updates)?;
-        self.check_not_frozen(updates)?;
-        let (mut players, mut from_world) = (Vec::new(), None);
-        for Update { player, epoch, .. } in updates {
+        self.check_ready(updates)?;
+        for update @ Update { player, epoch, .. } in updates {
             let (holding, world) = self.held_by(conn, player)?;
             if holding.evicted_by.is_some() {
                 let message = format!("player {player} is being evicted; log them out");
@@ -206,20 +211,25 @@ impl Node {
                 let message = format!("player {player} has used all the moves of one login");
                 return Err(Code::OverLimit.because(message).with("limit", "MOVES"));
             }
-            from_world.get_or_insert_with(|| world.clone());
-            players.push(Traveller { player: player.clone(), name: holding.record.name.clone() });
+            let Record { name, guest, .. } = &holding.record;
+            offer.from_world.get_or_insert_with(|| world.clone());
+            offer.players.push(Traveller { player: player.clone(), name: name.clone() });
+            offer.visits.push(guest.then(|| Visit {
+                epoch: epoch.moved(),
+                from_world: Some(world.clone()),
+                at: update.position(),
+            }));
         }
-        Ok((players, from_world))
+        Ok(())
     }
 
-    /// The store that a node's parcels go to, if they can go now.
-    fn outbox_for(&self, node: &NodeName) -> Result<StoreId, Failure> {
-        let store = self.members.store(node).filter(|store| self.post.is_open(*store));
-        store.ok_or_else(|| {
-            let otherwise =
-                || format!("node {node} takes no records now; see `zonemesh status` there");
-            Code::WorldUnreachable.because(self.embargo(node).unwrap_or_else(otherwise))
-        })
+    /// Checks that the players of an offer can get to that node.
+    fn check_passable(&self, node: &NodeName, offer: &Offer) -> Handled {
+        if let Some(embargo) = self.embargo(node) {
+            return Err(Code::WorldUnreachable.because(embargo));
+        }
+        let needs_vault = *node != self.settings.name && offer.visits.iter().any(Option::is_none);
+        if needs_vault && self.is_alone() { Err(self.vault_unreachable()) } else { Ok(()) }
     }
 
     fn freeze(&mut self, who: &Who, departure: Option<Serial>) {
@@ -263,105 +273,94 @@ impl Node {
     }
 
     pub(crate) fn handle_accept(&mut self, from: &NodeName, serial: Serial, welcome: Welcome) {
-        let store = self.outbox_for(from).and_then(|store| {
-            let party = self.departures.0.get(&serial).map(|d| d.who.updates().len().max(1));
-            let complete = party == Some(welcome.tickets.len());
-            complete.then_some(store).ok_or_else(|| {
-                Code::WorldUnreachable.because(format!("node {from} sent the wrong tickets"))
-            })
-        });
-        match (store, self.take_departure(serial)) {
-            (Ok(store), Some(departure)) => self.commit_departure(departure, from, store, &welcome),
-            (refusal, departure) => {
-                let tickets = welcome.tickets.iter().map(Ticket::hash).collect();
-                self.send_at_once(from, Control::Release(tickets));
-                if let (Err(failure), Some(departure)) = (refusal, departure) {
-                    self.fail(&departure.caller, failure);
-                }
-            }
-        }
+        let refusal = match self.take_departure(serial) {
+            Some(departure) => match self.check_welcome(from, &departure.offer, &welcome) {
+                Ok(()) => return self.commit_departure(departure, from, &welcome),
+                Err(failure) => Some((departure.caller, failure)),
+            },
+            None => None,
+        };
+        let tickets = welcome.tickets.iter().map(Ticket::hash).collect();
+        self.send_at_once(from, Control::Release(tickets));
+        refusal.into_iter().for_each(|(caller, failure)| self.fail(&caller, failure));
     }
 
-    fn commit_departure(
-        &mut self,
-        departure: Departure,
-        node: &NodeName,
-        store: StoreId,
-        welcome: &Welcome,
-    ) {
-        let Departure { caller, offer: Offer { data, .. }, who, .. } = departure;
-        for (landing, ticket) in who.landings().into_iter().zip(&welcome.tickets) {
-            self.carry_course(caller.conn, landing, node, ticket);
+    fn check_welcome(&self, from: &NodeName, offer: &Offer, welcome: &Welcome) -> Handled {
+        if welcome.tickets.len() != offer.players.len() {
+            let message = format!("node {from} sent the wrong tickets");
+            return Err(Code::WorldUnreachable.because(message));
         }
-        let is_party = matches!(who, Who::Party(_));
+        self.check_passable(from, offer)
+    }
+
+    fn commit_departure(&mut self, departure: Departure, node: &NodeName, welcome: &Welcome) {
+        let Departure { caller, offer: Offer { data, .. }, who, .. } = departure;
         let mut boardings = Vec::new();
-        let mut tickets = welcome.tickets.iter();
-        let mut board = |player: &PlayerId, from_world, at: Position| {
-            let ticket = tickets.next()?;
-            boardings.push(Boarding {
-                player: player.clone(),
-                ticket: ticket.clone(),
-                link: welcome.link_for(ticket, player, &at),
-            });
-            Some(Arrival {
-                ticket: ticket.hash(),
-                world: welcome.world.clone(),
-                from_world,
-                at,
-                data: None,
-            })
+        for ((player, at), ticket) in who.landings().into_iter().zip(&welcome.tickets) {
+            let link = welcome.link_for(ticket, player, &at);
+            boardings.push(Boarding { player: player.clone(), ticket: ticket.clone(), link });
+        }
+        let (is_party, updates) = match who {
+            Who::One(update) => (false, vec![update]),
+            Who::Party(updates) => (true, updates),
+            Who::Guest(..) => (false, Vec::new()),
         };
-        let cargo = match who {
-            Who::Guest(Traveller { player, name }, from_world, at) => {
-                let arrival = board(&player, from_world, at).map(|a| Arrival { data, ..a });
-                arrival.map(|arrival| Cargo::Pass(Pass { player, name, arrival }))
-            }
-            Who::One(update) => Some(self.pack(vec![update], data, welcome, board)),
-            Who::Party(updates) => Some(self.pack(updates, data, welcome, board)),
-        };
-        if let Some(cargo) = cargo {
-            // The vault's host copies the party when it comes. A copy from here would be no sooner,
-            // and would double the bytes on that link.
-            if self.vault.node() != Some(node) {
-                self.copy(cargo.records().into_iter().cloned().collect());
-            }
-            self.post.append(store, cargo);
+        self.counters.handoffs += updates.len() as u64;
+        let leaving = updates.into_iter().zip(&welcome.tickets);
+        let party = leaving.filter_map(|(update, ticket)| self.leave(update, welcome, ticket));
+        let (guests, party): (Vec<_>, _) = party.partition(|(record, _)| record.guest);
+        let entry = self.move_party(party, data, node, welcome);
+        if !guests.is_empty() && self.must_wait_for(entry) {
+            let guests = guests.into_iter().map(|(record, _)| record.player).collect();
+            self.promises.note_guests(entry, guests);
         }
         let (world, address) = (&welcome.world, welcome.address.as_str());
         match &boardings[..] {
-            [boarding] if !is_party => self.reply(&caller, &HandedOff { world, address, boarding }),
-            players => self.reply(&caller, &PartyHandedOff { world, address, players }),
+            [boarding] if !is_party => {
+                self.reply_after(entry, &caller, &HandedOff { world, address, boarding });
+            }
+            players => {
+                self.reply_after(entry, &caller, &PartyHandedOff { world, address, players });
+            }
         }
     }
 
-    /// Takes the party's records off this node, as they will be in the new world.
-    fn pack(
+    /// Takes a record out of its world, as it will be in the new one.
+    fn leave(
         &mut self,
-        updates: Vec<Update>,
-        data: Option<Json>,
+        update: Update,
         welcome: &Welcome,
-        mut board: impl FnMut(&PlayerId, Option<WorldName>, Position) -> Option<Arrival>,
-    ) -> Cargo {
-        let mut players = Vec::new();
-        for update in updates {
-            let from_world =
-                self.holdings.get(&update.player).and_then(|held| held.world().cloned());
-            if let Some(epoch) = update.epoch.moved()
-                && let Some(arrival) = board(&update.player, from_world, update.position())
-                && let Some(Held { mut record, .. }) = self.let_go(&update.player)
-            {
-                self.announce_leaving(&record, true);
-                apply(
-                    &mut record,
-                    update,
-                    welcome.is_place.then_some(&welcome.world),
-                    self.now.wall,
-                );
-                (record.epoch, record.saves) = (epoch, 0);
-                players.push((record, arrival));
-            }
+        ticket: &Ticket,
+    ) -> Option<(Record, Arrival)> {
+        let from_world = self.holdings.get(&update.player)?.world().cloned();
+        let (epoch, world, at) = (update.epoch.moved()?, &welcome.world, update.position());
+        let Held { mut record, .. } = self.let_go(&update.player)?;
+        self.announce_leaving(&record, true);
+        apply(&mut record, update, welcome.is_place.then_some(world), self.now.wall);
+        (record.epoch, record.saves) = (epoch, 0);
+        let (ticket, world) = (ticket.hash(), world.clone());
+        Some((record, Arrival { ticket, world, from_world, at, data: None }))
+    }
+
+    /// Returns the journal's entry, or 0. Within one node, the vault sees no more than a save.
+    fn move_party(
+        &mut self,
+        mut party: Vec<(Record, Arrival)>,
+        data: Option<Json>,
+        node: &NodeName,
+        welcome: &Welcome,
+    ) -> u64 {
+        if party.is_empty() {
+            return 0;
         }
-        self.counters.handoffs += players.len() as u64;
-        Cargo::Party { players, data }
+        if *node != self.settings.name {
+            let players = party.into_iter().map(|(record, at)| (record.into(), at)).collect();
+            let to = (node.clone(), welcome.incarnation);
+            return self.append(Op::Move { to, players, data });
+        }
+        let changes = party.iter_mut().map(|(record, _)| next_version(record).into());
+        let entry = self.append(Op::Save(changes.collect()));
+        self.seat_party(party, &data, entry);
+        entry
     }
 }

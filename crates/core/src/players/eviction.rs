@@ -1,10 +1,9 @@
-//! Taking a record from its zone: for a recall or a kick, with time to save; or at once, because a
-//! later login has replaced it.
-
-use std::cmp::Ordering;
+//! Taking a record from its zone: for a recall or a kick, with time to save; or at once, because the
+//! vault no longer names this node as its holder.
 
 use crate::control::{Control, Presence, Recall};
-use crate::model::{Epoch, Generation, NodeName, PlayerId, WorldName};
+use crate::model::{Epoch, Generation, NodeName, PlayerId, Record, WorldName};
+use crate::stream::Lane;
 use crate::timers::Timer;
 use crate::wire::Code;
 use crate::wire::event::{Evict, EvictReason};
@@ -12,29 +11,25 @@ use crate::{ConnId, Node};
 
 impl Node {
     pub(crate) fn handle_recall(&mut self, from: &NodeName, recall: &Recall) {
-        let Recall { login, player, .. } = recall;
-        let Some(holding) = self.holdings.get(player).filter(|held| !held.record.guest) else {
-            if recall.late && self.is_on_a_slow_link(player) {
-                self.send_at_once(from, Control::Coming { login: *login });
+        let Recall { login, ref player, generation, .. } = *recall;
+        // A recall that comes late must not evict the login that it led to.
+        let is_wanted = |record: &Record| !record.guest && record.generation() == generation;
+        match self.holdings.get(player).filter(|held| is_wanted(&held.record)) {
+            None if recall.late && self.extended_vault_deadline(Lane::Records).is_some() => {
+                self.send_at_once(from, Control::Coming { login });
             }
-            return;
-        };
-        let (login, generation) = (*login, holding.record.generation());
-        match (generation.cmp(&recall.generation), holding.world()) {
-            (Ordering::Less, _) => self.supersede(player),
-            (Ordering::Greater, _) => self.send(from, Control::Later { login, generation }),
-            (Ordering::Equal, None) => {
-                self.counters.recalls += 1;
-                self.send_home(player);
-            }
-            (Ordering::Equal, Some(_)) if recall.kick => {
-                self.counters.recalls += u64::from(holding.evicted_by.is_none());
-                self.kick(player);
-            }
-            (Ordering::Equal, Some(world)) => {
-                let world = world.clone();
-                self.send(from, Control::Occupied { login, world });
-            }
+            None => {}
+            Some(holding) => match holding.world().cloned() {
+                None => {
+                    self.counters.recalls += 1;
+                    self.send_home(player);
+                }
+                Some(_) if recall.kick => {
+                    self.counters.recalls += u64::from(holding.evicted_by.is_none());
+                    self.kick(player);
+                }
+                Some(world) => self.send(from, Control::Occupied { login, world }),
+            },
         }
     }
 
@@ -52,17 +47,17 @@ impl Node {
             self.abort_departure(departure, failure);
         }
         self.set_timer(Timer::Evict(player.clone()), notice);
-        self.tell_eviction(player, EvictReason::Kicked);
+        self.tell_eviction(0, player, EvictReason::Kicked);
     }
 
-    /// For a zone that has only now learnt that it holds the player.
-    pub(crate) fn remind_of_eviction(&mut self, player: &PlayerId) {
+    /// For a zone that has only now learnt that it holds the player, or will with that entry.
+    pub(crate) fn remind_of_eviction(&mut self, entry: u64, player: &PlayerId) {
         if self.holdings.get(player).is_some_and(|holding| holding.evicted_by.is_some()) {
-            self.tell_eviction(player, EvictReason::Kicked);
+            self.tell_eviction(entry, player, EvictReason::Kicked);
         }
     }
 
-    fn tell_eviction(&mut self, player: &PlayerId, reason: EvictReason) {
+    fn tell_eviction(&mut self, entry: u64, player: &PlayerId, reason: EvictReason) {
         if let Some(holding) = self.holdings.get(player)
             && let Some(hosted) = holding.world().and_then(|world| self.hosted.get(world))
             && let Some(conn) = hosted.conn
@@ -74,7 +69,7 @@ impl Node {
                 reason,
                 deadline: holding.evicted_by.filter(|_| reason == EvictReason::Kicked),
             };
-            self.tell(conn, &evict);
+            self.tell_after(entry, conn, &evict);
         }
     }
 
@@ -88,7 +83,7 @@ impl Node {
     ) {
         let holding = self.holdings.get(player).filter(|held| held.world() == Some(world));
         if holding.is_some_and(|holding| holding.record.epoch == epoch) {
-            return self.remind_of_eviction(player);
+            return self.remind_of_eviction(0, player);
         }
         let evict = Evict { player, epoch, world, reason: EvictReason::Superseded, deadline: None };
         self.tell(conn, &evict);
@@ -106,13 +101,24 @@ impl Node {
                 "evicting player {player}: this record has been replaced or deleted"
             ));
         }
-        self.tell_eviction(player, EvictReason::Superseded);
+        self.tell_eviction(0, player, EvictReason::Superseded);
         self.send_home(player);
     }
 
-    pub(crate) fn handle_stale(&mut self, player: &PlayerId, current: Generation) {
+    /// Drops every record but the guests', which the vault has taken back already.
+    pub(crate) fn surrender_players(&mut self) -> Vec<Record> {
+        let records = self.holdings.records().filter(|record| !record.guest);
+        let players = Vec::from_iter(records.map(|record| record.player.clone()));
+        let surrender = |player| {
+            self.tell_eviction(0, player, EvictReason::Superseded);
+            self.remove(player)
+        };
+        players.iter().filter_map(surrender).collect()
+    }
+
+    pub(crate) fn handle_stale(&mut self, player: &PlayerId, stale: Generation) {
         let record = self.holdings.get(player).map(|holding| &holding.record);
-        if record.is_some_and(|record| !record.guest && record.generation() < current) {
+        if record.is_some_and(|record| !record.guest && record.generation() == stale) {
             self.supersede(player);
         }
     }

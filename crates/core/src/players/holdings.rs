@@ -2,11 +2,12 @@
 //! which keep the store, the indexes and the other nodes in step.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use super::seats::Occupant;
 use crate::control::{Control, Presence};
 use crate::model::{NodeName, PlayerId, Record, TicketHash, UnixMs, WorldName};
-use crate::stored::{Cargo, Custody, Held, Pass, Serial, Write};
+use crate::stored::{Change, Custody, Held, Op, Pass, Serial, Write};
 use crate::timers::Timer;
 use crate::wire::{Code, Failure};
 use crate::{ConnId, Node};
@@ -15,6 +16,8 @@ use crate::{ConnId, Node};
 pub(crate) struct Holding {
     pub record: Record,
     pub custody: Custody,
+    /// No later entry of the journal has changed it.
+    pub entry: u64,
     /// The undecided handoff that the player is frozen for.
     pub departure: Option<Serial>,
     /// The deadline of an eviction that is under way.
@@ -92,7 +95,8 @@ impl Node {
         passes: BTreeMap<TicketHash, Pass>,
     ) {
         for (player, held) in held {
-            self.index(held);
+            let entry = if held.record.guest { 0 } else { self.journal.last() };
+            self.index(held, entry);
             self.enforce_ban(&player);
         }
         for pass in passes.into_values() {
@@ -125,10 +129,11 @@ impl Node {
         found.ok_or_else(|| not_yours(&[player]))
     }
 
-    /// Takes a record into a seat or a world. The node must hold no other of that player.
-    pub(super) fn hold(&mut self, record: Record, custody: Custody) {
+    /// Takes a record into a seat or a world. The node must hold no other of that player. It is
+    /// as the journal's `entry` has left it, or with 0 as the vault has it.
+    pub(super) fn hold(&mut self, record: Record, custody: Custody, entry: u64) {
         let player = record.player.clone();
-        self.index(Held { record, custody });
+        self.index(Held { record, custody }, entry);
         self.store(&player);
         if let Some(presence) = self.holdings.get(&player).and_then(Holding::presence) {
             self.broadcast(&Control::Present(presence));
@@ -137,7 +142,7 @@ impl Node {
         }
     }
 
-    fn index(&mut self, Held { record, custody }: Held) {
+    fn index(&mut self, Held { record, custody }: Held, entry: u64) {
         let player = record.player.clone();
         match &custody {
             Custody::Seat(arrival) => {
@@ -148,12 +153,29 @@ impl Node {
                 self.holdings.by_world.entry(world.clone()).or_default().insert(player.clone());
             }
         }
-        let holding = Holding { record, custody, departure: None, evicted_by: None };
+        let holding = Holding { record, custody, entry, departure: None, evicted_by: None };
         self.holdings.all.insert(player, holding);
     }
 
+    /// Stores these players as they stand, as one change, each having taken so many letters. Returns
+    /// the journal's entry, or 0 if they are all guests.
+    pub(crate) fn keep<'a>(
+        &mut self,
+        players: impl IntoIterator<Item = (&'a PlayerId, usize)>,
+    ) -> u64 {
+        let (mut changes, entry) = (Vec::new(), self.journal.last() + 1);
+        for (player, took) in players {
+            if let Some(holding) = self.holdings.get_mut(player).filter(|it| !it.record.guest) {
+                changes.push(Change { record: next_version(&mut holding.record), took });
+                holding.entry = entry;
+            }
+            self.store(player);
+        }
+        if changes.is_empty() { 0 } else { self.append(Op::Save(changes)) }
+    }
+
     /// Writes a player's record as it stands, or its absence.
-    pub(super) fn store(&mut self, player: &PlayerId) {
+    fn store(&mut self, player: &PlayerId) {
         let held = self.holdings.get(player).map(|holding| {
             Box::new(Held { record: holding.record.clone(), custody: holding.custody.clone() })
         });
@@ -187,11 +209,16 @@ impl Node {
         Some(Held { record: holding.record, custody: holding.custody })
     }
 
-    pub(crate) fn send_home(&mut self, player: &PlayerId) {
-        if let Some(Held { record, .. }) = self.let_go(player) {
-            self.announce_leaving(&record, false);
-            self.return_to_vault(record);
-        }
+    /// Returns the journal's entry, or 0.
+    pub(crate) fn send_home(&mut self, player: &PlayerId) -> u64 {
+        self.remove(player).map_or(0, |record| self.return_to_vault(record))
+    }
+
+    /// Drops a record, and tells the other nodes that the player has left.
+    pub(super) fn remove(&mut self, player: &PlayerId) -> Option<Record> {
+        let Held { record, .. } = self.let_go(player)?;
+        self.announce_leaving(&record, false);
+        Some(record)
     }
 
     pub(super) fn announce_leaving(&mut self, record: &Record, moving: bool) {
@@ -202,11 +229,17 @@ impl Node {
         });
     }
 
-    /// Puts a record that is nowhere else into the vault's outbox. A guest has no home, and ends.
-    pub(super) fn return_to_vault(&mut self, record: Record) {
-        if !record.guest {
-            self.copies.withdraw(&record);
-            self.mail_vault(Cargo::Home(record));
-        }
+    /// Lets a record rest that this node no longer holds. A guest has no home, and ends.
+    pub(super) fn return_to_vault(&mut self, record: Record) -> u64 {
+        if record.guest { 0 } else { self.append(Op::Rest(record.into())) }
     }
+}
+
+/// The version of a record for the journal. Only that has the letters that it sends.
+pub(super) fn next_version(record: &mut Record) -> Record {
+    let version = record.clone();
+    if !record.belongings.mail.outgoing.is_empty() {
+        Arc::make_mut(&mut record.belongings).mail.outgoing.clear();
+    }
+    version
 }

@@ -1,22 +1,22 @@
 //! `login`: fetching a record from the vault, and calling it home first if it is out.
 //!
-//! While the vault says that a record is out, the login recalls it from every node and asks again.
-//! A node that does not have it says nothing: "not here" would prove nothing, for it may be moving.
+//! While the vault says that a record is out, the login recalls it from its holder and asks again.
+//! A holder that does not have it says nothing: "not here" would prove nothing, for it may be moving.
 //!
 //! In a storm, only some logins are with the vault, and the others wait their turn. Were all sent at
 //! once, each answer would come too late, and its record would have to travel home again.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use crate::control::{Control, Recall};
 use crate::model::limits::LOGINS_AT_ONCE;
-use crate::model::{Generation, Moment, NodeName, PlayerId, Position, Record, UnixMs, WorldName};
+use crate::model::{Generation, Moment, NodeName, Position, Record, UnixMs, WorldName};
 use crate::picking::keys_where;
 use crate::stored::{Custody, Serial};
 use crate::stream::Lane;
 use crate::timers::Timer;
-use crate::vault::{Application, Question};
+use crate::vault::{Application, Out, Question};
 use crate::wire::reply::Player;
 use crate::wire::{Code, Failure, request};
 use crate::zone::{Caller, Handled};
@@ -25,6 +25,8 @@ use crate::{ConnId, Node};
 /// A record is usually just on its way home from a logout, so the first pause is short.
 const FIRST_PAUSE: Duration = Duration::from_millis(5);
 const LONGEST_PAUSE: Duration = Duration::from_millis(250);
+/// For a holder that is down, whose players may all be asking.
+const DOWN_PAUSE: Duration = Duration::from_secs(1);
 
 #[derive(Debug)]
 struct Login {
@@ -34,9 +36,9 @@ struct Login {
     kick: bool,
     force: bool,
     deadline: Moment,
-    /// A question is with the vault, or waits its turn. No other is asked meanwhile, so a slow vault
-    /// gets no pile.
-    asking: bool,
+    /// Its place in the line, while its question is with the vault or waits to be. No other is asked
+    /// meanwhile, so a slow vault gets no pile.
+    turn: Option<u64>,
     search: Option<Search>,
 }
 
@@ -54,29 +56,41 @@ struct Search {
 #[derive(Debug, Default)]
 pub(crate) struct Logins {
     all: BTreeMap<Serial, Login>,
-    /// Those whose first question is with the vault, and those that wait to ask theirs.
-    asked: BTreeSet<Serial>,
-    waiting: BTreeSet<Serial>,
+    /// By their turns: those whose question is with the vault, and those that wait to ask theirs.
+    asked: BTreeMap<u64, Serial>,
+    waiting: BTreeMap<u64, Serial>,
+    turns: u64,
     /// When the vault last answered the one that had waited longest.
     moved: Moment,
 }
 
 impl Logins {
+    fn join_line(&mut self, serial: Serial) {
+        if let Some(login) = self.all.get_mut(&serial).filter(|login| login.turn.is_none()) {
+            self.turns += 1;
+            login.turn = Some(self.turns);
+            self.waiting.insert(self.turns, serial);
+        }
+    }
+
+    fn leave_line(&mut self, serial: Serial) {
+        if let Some(turn) = self.all.get_mut(&serial).and_then(|login| login.turn.take()) {
+            self.asked.remove(&turn);
+            self.waiting.remove(&turn);
+        }
+    }
+
     fn note_answer(&mut self, now: Moment, serial: Serial) {
-        if self.asked.first() == Some(&serial) {
+        if self.asked.values().next() == Some(&serial) {
             self.moved = now;
         }
-        self.asked.remove(&serial);
+        self.leave_line(serial);
     }
 
     fn poll_turn(&mut self) -> Option<Serial> {
-        let serial = (self.asked.len() < LOGINS_AT_ONCE).then(|| self.waiting.pop_first())??;
-        self.asked.insert(serial);
-        Some(serial)
-    }
-
-    fn is_in_line(&self, serial: Serial) -> bool {
-        self.asked.contains(&serial) || self.waiting.contains(&serial)
+        let next = (self.asked.len() < LOGINS_AT_ONCE).then(|| self.waiting.pop_first())??;
+        self.asked.insert(next.0, next.1);
+        Some(next.1)
     }
 }
 
@@ -101,25 +115,23 @@ impl Node {
                 name: d.name,
                 operator: d.operator == Some(true),
                 force: None,
-                adoption: 0,
+                resume: self.settings.timeouts.resume,
             },
             kick: d.kick == Some(true),
             force: d.force == Some(true),
             deadline: self.now.mono + self.settings.timeouts.handshake,
-            asking: true,
+            turn: None,
             search: None,
         };
-        self.timers.set(Timer::Login(serial), login.deadline);
         self.logins.all.insert(serial, login);
-        self.logins.waiting.insert(serial);
-        self.start_logins();
+        self.ask_for_record(serial);
         Ok(())
     }
 
     /// Asks the vault for those whose turn has come.
     pub(crate) fn start_logins(&mut self) {
         while let Some(serial) = self.logins.poll_turn() {
-            self.ask_for_record(serial);
+            self.send_login(serial);
         }
     }
 
@@ -139,42 +151,44 @@ impl Node {
     }
 
     fn ask_for_record(&mut self, serial: Serial) {
-        let adoption = self.adoption();
-        if let Some(login) = self.logins.all.get_mut(&serial) {
-            login.asking = true;
-            login.application.adoption = adoption;
+        if let Some(login) = self.logins.all.get(&serial) {
             self.timers.set(Timer::Login(serial), login.deadline);
-            let question = Question::Login(serial, login.application.clone());
-            self.ask_vault(question);
+            self.logins.join_line(serial);
+            self.start_logins();
         }
     }
 
-    pub(crate) fn handle_out(&mut self, serial: Serial, generation: Generation, saved_at: UnixMs) {
+    fn send_login(&mut self, serial: Serial) {
+        if let Some(login) = self.logins.all.get(&serial).filter(|_| self.journal.is_flowing()) {
+            self.ask_vault(Question::Login(serial, login.application.clone()));
+        }
+    }
+
+    pub(crate) fn handle_out(&mut self, serial: Serial, out: Out) {
+        let Out { holder, generation, saved_at } = out;
         self.logins.note_answer(self.now.mono, serial);
         let Some(login) = self.logins.all.get_mut(&serial) else {
             return;
         };
-        login.asking = false;
         let search = login.search.get_or_insert_with(|| {
             login.deadline = self.now.mono + self.settings.timeouts.recall;
             Search { generation, saved_at, pause: FIRST_PAUSE, expired: false }
         });
         search.saved_at = saved_at;
-        if search.expired && !login.force {
-            let failure = unreachable_player(&login.application.player, saved_at);
+        if search.expired {
+            let failure = unreachable_player(login, holder.as_ref(), saved_at);
             return self.fail_login(serial, failure);
         }
-        let next = (self.now.mono + search.pause).min(login.deadline);
+        let is_down = holder.as_ref().is_some_and(|holder| !self.members.has(holder));
+        let pause = if is_down { DOWN_PAUSE } else { search.pause };
+        let next = (self.now.mono + pause).min(login.deadline);
         search.pause = (search.pause * 2).min(LONGEST_PAUSE);
         self.timers.set(Timer::Login(serial), next);
         let late = login.deadline.since(self.now.mono) < self.settings.timeouts.recall / 2;
-        let recall = login.recall(serial, generation, late);
-        self.broadcast(&recall);
-    }
-
-    pub(crate) fn recall_later(&mut self, from: &NodeName, serial: Serial, later: Generation) {
-        if let Some(login) = self.logins.all.get(&serial) {
-            self.send(from, login.recall(serial, later, false));
+        let (player, kick) = (login.application.player.clone(), login.kick);
+        if let Some(holder) = holder {
+            let recall = Recall { login: serial, player, generation, kick, late };
+            self.send(&holder, Control::Recall(recall));
         }
     }
 
@@ -187,17 +201,17 @@ impl Node {
     }
 
     pub(crate) fn pursue_login(&mut self, serial: Serial) {
-        let in_line = self.logins.moved + self.settings.timeouts.handshake;
-        let in_line = self.logins.is_in_line(serial).then_some(in_line);
-        let extended = self.extended_vault_deadline(Lane::Records).max(in_line);
+        let line_stands = self.logins.moved + self.settings.timeouts.handshake;
+        let extended = self.extended_vault_deadline(Lane::Records);
         let Some(login) = self.logins.all.get_mut(&serial) else {
             return;
         };
         if let Some(later) = extended.filter(|_| self.now.mono >= login.deadline) {
             login.deadline = later;
         }
-        if self.now.mono < login.deadline && login.asking {
-            return self.timers.set(Timer::Login(serial), login.deadline);
+        let in_line_until = login.deadline.max(line_stands);
+        if login.turn.is_some() && self.now.mono < in_line_until {
+            return self.timers.set(Timer::Login(serial), in_line_until);
         }
         if self.now.mono < login.deadline {
             return self.ask_for_record(serial);
@@ -210,11 +224,8 @@ impl Node {
                     self.counters.forced_logins += 1;
                 }
                 login.deadline = self.now.mono + self.settings.timeouts.handshake;
+                self.logins.leave_line(serial);
                 self.ask_for_record(serial);
-            }
-            Some(search) if !login.asking => {
-                let failure = unreachable_player(&login.application.player, search.saved_at);
-                self.fail_login(serial, failure);
             }
             _ => self.fail_login(serial, self.vault_unreachable()),
         }
@@ -227,8 +238,7 @@ impl Node {
 
     fn take_login(&mut self, serial: Serial) -> Option<Login> {
         self.timers.cancel(&Timer::Login(serial));
-        self.logins.asked.remove(&serial);
-        self.logins.waiting.remove(&serial);
+        self.logins.leave_line(serial);
         self.logins.all.remove(&serial)
     }
 
@@ -243,8 +253,8 @@ impl Node {
         }
     }
 
-    /// The vault's parcel has come. If the login has been given up, the record goes back.
-    pub(super) fn complete_login(&mut self, serial: Serial, record: Record) {
+    /// The vault's grant has come. If the login has been given up, the record goes back.
+    pub(super) fn complete_login(&mut self, serial: Serial, mut record: Record) {
         self.logins.note_answer(self.now.mono, serial);
         if let Some(login) = self.logins.all.get(&serial)
             && let Err(failure) = self.check_login_world(login.caller.conn, &login.world)
@@ -253,44 +263,47 @@ impl Node {
         }
         let hosted = self.logins.all.get(&serial).and_then(|login| self.hosted.get(&login.world));
         let Some((world, is_place)) = hosted.map(|h| (h.name.clone(), h.terms.is_place())) else {
-            return self.return_to_vault(record);
+            self.return_to_vault(record);
+            return;
         };
-        // If a later record is here already, the next question finds that one out.
-        let Some(mut record) = self.make_way(record) else {
-            return self.ask_for_record(serial);
-        };
+        self.supersede(&record.player);
+        let granted = (record.last.clone(), record.recovered, record.saves);
         let (player, gifts) = (record.player.clone(), self.open_gifts_in(&mut record));
         if let Some(login) = self.take_login(serial) {
             self.reply(&login.caller, &Player::new(&record, &world));
         }
         if std::mem::take(&mut record.recovered) {
             let saved_at = record.saved_at.0;
-            self.warn(format!("player {player} is recovered from the copy saved at {saved_at}"));
+            self.warn(format!("player {player} has gone back to the save of {saved_at}"));
         }
         if is_place {
             record.place(&world, Position::default());
         }
-        // Counted as a save, so that the vault's copy learns where the player is.
-        record.saves = record.saves.saturating_add(1);
-        self.copy(vec![record.clone()]);
-        self.hold(record, Custody::World(world));
+        let has_changed = granted != (record.last.clone(), record.recovered, record.saves);
+        record.saves = record.saves.saturating_add(has_changed.into());
+        self.hold(record, Custody::World(world), 0);
+        if has_changed {
+            self.keep([(&player, 0)]);
+        }
         self.tell_gifts(&player, &gifts);
         self.counters.logins += 1;
     }
 
     pub(crate) fn repeat_logins(&mut self) {
-        for serial in keys_where(&self.logins.all, |_| true) {
-            if !self.logins.waiting.contains(&serial) {
-                self.ask_for_record(serial);
-            }
+        for serial in Vec::from_iter(self.logins.asked.values().copied()) {
+            self.send_login(serial);
         }
     }
 
     /// The vault has gone. A record cannot come home meanwhile, so a search's failure would prove
-    /// nothing, and must not lead to `force`.
+    /// nothing, and must not lead to `force`. Each begins afresh if the vault is back in time.
     pub(crate) fn interrupt_logins(&mut self) {
+        let deadline = self.now.mono + self.settings.timeouts.handshake;
         for serial in keys_where(&self.logins.all, |login| login.search.is_some()) {
-            self.fail_login(serial, self.vault_unreachable());
+            self.logins.all.entry(serial).and_modify(|login| {
+                (login.search, login.application.force, login.deadline) = (None, None, deadline);
+            });
+            self.ask_for_record(serial);
         }
     }
 
@@ -307,29 +320,18 @@ impl Node {
     }
 }
 
-fn unreachable_player(player: &PlayerId, saved_at: UnixMs) -> Failure {
-    let message = if saved_at == UnixMs::default() {
-        format!(
-            "the adopted vault has no copy of player {player}, and a node that may hold them has \
-             not reported yet; see `zonemesh status`"
-        )
-    } else {
-        format!(
-            "the record of player {player} is out, and no node answers for it; try again later, or \
-             log in with `force` to go back to the copy from `saved_at`"
-        )
+fn unreachable_player(login: &Login, holder: Option<&NodeName>, saved_at: UnixMs) -> Failure {
+    let player = &login.application.player;
+    let message = match holder {
+        None => format!("player {player} may be on a node that has yet to be upgraded; start it"),
+        Some(node) if login.force => {
+            format!("player {player} is on {node}, which is up and has not let them go; try again")
+        }
+        Some(node) => format!(
+            "player {player} is on {node}, which does not answer; try again later, or log in with \
+             `force` to go on from the save of `saved_at`. If {node} is gone for good, run \
+             `zonemesh peer forget {node}`"
+        ),
     };
     Code::PlayerUnreachable.because(message).with("saved_at", saved_at)
-}
-
-impl Login {
-    fn recall(&self, login: Serial, generation: Generation, late: bool) -> Control {
-        Control::Recall(Recall {
-            login,
-            player: self.application.player.clone(),
-            generation,
-            kick: self.kick,
-            late,
-        })
-    }
 }

@@ -56,9 +56,11 @@ impl Node {
         Failure::check_size("the states together", size, named::PARTY_BYTES)
     }
 
-    pub(super) fn check_not_frozen(&self, updates: &[Update]) -> Handled {
+    /// Checks that a save or a handoff of these players may go ahead now. A logout always may.
+    pub(super) fn check_ready(&self, updates: &[Update]) -> Handled {
         let mut holdings = updates.iter().filter_map(|update| self.holdings.get(&update.player));
-        holdings.try_for_each(Holding::check_not_frozen)
+        holdings
+            .try_for_each(|it| it.check_not_frozen().and_then(|()| self.check_journal(&it.record)))
     }
 
     /// A handoff that waits for a map has frozen nobody yet, and would undo a later change.
@@ -78,56 +80,58 @@ impl Node {
             return Err(not_yours(&[player]));
         }
         self.check_not_setting_out(player, epoch)?;
+        self.check_journal(&holding.record)?;
         holding.check_not_frozen().map(|()| &holding.record)
     }
 
-    /// Saves a player with other belongings.
-    pub(crate) fn amend(&mut self, player: &PlayerId, belongings: Belongings) {
-        if let Some(Holding { record, .. }) = self.holdings.get_mut(player) {
-            (record.belongings, record.saved_at) = (Arc::new(belongings), self.now.wall);
-            record.saves = record.saves.saturating_add(1);
-            let record = record.clone();
-            self.store(player);
-            self.copy(vec![record]);
-        }
+    /// Saves a player with other belongings. Returns the journal's entry.
+    pub(crate) fn amend(&mut self, player: &PlayerId, belongings: Belongings) -> u64 {
+        let Some(Holding { record, .. }) = self.holdings.get_mut(player) else {
+            return 0;
+        };
+        let took = belongings.mail.received - record.belongings.mail.received;
+        (record.belongings, record.saved_at) = (Arc::new(belongings), self.now.wall);
+        record.saves = record.saves.saturating_add(1);
+        self.keep([(player, took as usize)])
     }
 
-    /// Applies a checked update in memory, and returns the record as it then is.
-    fn update(&mut self, update: Update) -> Option<Record> {
-        let holding = self.holdings.get_mut(&update.player)?;
-        let hosted = self.hosted.get(holding.world()?)?;
-        let place = hosted.terms.is_place().then_some(&hosted.name);
-        apply(&mut holding.record, update, place, self.now.wall);
-        Some(holding.record.clone())
+    /// Applies a checked update in memory.
+    fn update(&mut self, update: Update) {
+        if let Some(holding) = self.holdings.get_mut(&update.player)
+            && let Some(hosted) = holding.world().and_then(|world| self.hosted.get(world))
+        {
+            let place = hosted.terms.is_place().then_some(&hosted.name);
+            apply(&mut holding.record, update, place, self.now.wall);
+        }
     }
 
     pub(crate) fn save(&mut self, caller: &Caller, d: Save) -> Handled {
         self.check_updates(caller.conn, &d.players)?;
-        self.check_not_frozen(&d.players)?;
+        self.check_ready(&d.players)?;
         d.players.iter().try_for_each(|one| self.check_not_setting_out(&one.player, one.epoch))?;
-        let saved: Vec<_> = d.players.into_iter().filter_map(|u| self.update(u)).collect();
-        saved.iter().for_each(|record| self.store(&record.player));
-        self.copy(saved);
+        let players = Vec::from_iter(d.players.iter().map(|update| update.player.clone()));
+        d.players.into_iter().for_each(|update| self.update(update));
+        let entry = self.keep(players.iter().map(|player| (player, 0)));
         self.counters.saves += 1;
-        self.reply(caller, &Done {});
+        self.reply_after(entry, caller, &Done {});
         Ok(())
     }
 
     pub(crate) fn logout(&mut self, caller: &Caller, d: Update) -> Handled {
         self.check_updates(caller.conn, std::slice::from_ref(&d))?;
-        if let Some(record) = self.update(d) {
-            self.send_home(&record.player);
-        }
+        let player = d.player.clone();
+        self.update(d);
+        let entry = self.send_home(&player);
         self.counters.logouts += 1;
-        self.reply(caller, &Done {});
+        self.reply_after(entry, caller, &Done {});
         Ok(())
     }
 
     pub(crate) fn load(&mut self, caller: &Caller, d: OnePlayer) -> Handled {
         let (holding, world) = self.held_by(caller.conn, &d.player)?;
-        let player = Player::new(&holding.record, world);
-        self.reply(caller, &player);
-        self.remind_of_eviction(&d.player);
+        let (player, entry) = (Player::new(&holding.record, world), holding.entry);
+        self.reply_after(entry, caller, &player);
+        self.remind_of_eviction(entry, &d.player);
         Ok(())
     }
 }

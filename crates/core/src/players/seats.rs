@@ -1,16 +1,17 @@
 //! The receiving side of a handoff: whether a world takes a party, and the seats kept for it.
 //!
 //! A seat that is only kept lives in memory. It counts against the world's capacity, and tells a
-//! claim that waiting is worth it; a record that arrives needs none.
+//! claim that waiting is worth it; a record that arrives needs none. A guest has no record, so their
+//! seat is stored before its ticket leaves the node.
 
 use std::collections::BTreeMap;
 
-use crate::control::{Control, Offer, Welcome};
+use crate::control::{Control, Offer, Visit, Welcome};
 use crate::model::limits::named;
 use crate::model::{NodeName, PlayerId, Ticket, TicketHash, WorldName};
 use crate::movement::Walk;
 use crate::picking::keys_where;
-use crate::stored::{Pass, Serial, Write};
+use crate::stored::{Arrival, Pass, Serial, Write};
 use crate::timers::Timer;
 use crate::wire::event::{self, Traveller};
 use crate::wire::reply::Done;
@@ -39,7 +40,8 @@ pub(super) struct Seat {
 #[derive(Debug)]
 struct Handshake {
     from: NodeName,
-    offer: Serial,
+    serial: Serial,
+    offer: Offer,
     conn: ConnId,
     welcome: Welcome,
 }
@@ -51,7 +53,7 @@ pub(crate) struct Seats {
     handshakes: BTreeMap<Serial, Handshake>,
     /// Claims that wait for their record.
     pub(super) claims: BTreeMap<(TicketHash, Serial), Caller>,
-    /// Every node's outbox has been emptied into this one since it started.
+    /// Every grant that waited in the vault has come since the node started.
     pub(super) caught_up: bool,
 }
 
@@ -65,13 +67,17 @@ impl Seats {
         self.all.get(&ticket).is_some_and(|seat| matches!(seat.occupant, Occupant::Kept))
     }
 
+    pub fn is_pass(&self, ticket: TicketHash) -> bool {
+        self.all.get(&ticket).is_some_and(|seat| matches!(seat.occupant, Occupant::Pass(_)))
+    }
+
     pub fn walk(&self, ticket: TicketHash) -> Option<&Walk> {
         self.all.get(&ticket)?.walk.as_deref()
     }
 
-    pub fn keep_walk(&mut self, ticket: TicketHash, walk: Walk) {
+    fn keep_walk(&mut self, ticket: TicketHash, walk: Option<Walk>) {
         if let Some(seat) = self.all.get_mut(&ticket) {
-            seat.walk = Some(Box::new(walk));
+            seat.walk = walk.map(Box::new);
         }
     }
 
@@ -122,9 +128,16 @@ impl Node {
         self.unseat(ticket);
     }
 
+    /// Gives every ticket its whole time again, now that the replies with them can leave.
+    pub(crate) fn renew_seats(&mut self) {
+        for ticket in keys_where(&self.seats.all, |it| !matches!(it.occupant, Occupant::Pass(_))) {
+            self.set_timer(Timer::Seat(ticket), self.settings.timeouts.ticket);
+        }
+    }
+
     pub(crate) fn release_seats(&mut self, tickets: &[TicketHash]) {
         for &ticket in tickets {
-            if self.seats.is_kept(ticket) {
+            if self.seats.is_kept(ticket) || self.seats.is_pass(ticket) {
                 self.unseat(ticket);
             }
         }
@@ -146,7 +159,7 @@ impl Node {
             welcome.tickets.push(ticket);
         }
         let Some(conn) = asked else {
-            return self.send_at_once(from, Control::Accept(serial, welcome));
+            return self.accept_offer(from, serial, offer, welcome);
         };
         let handoff = self.serial();
         let question = event::Handshake {
@@ -158,7 +171,7 @@ impl Node {
         };
         self.tell_at_once(conn, &question);
         self.set_timer(Timer::Handshake(handoff), self.settings.timeouts.handshake);
-        let handshake = Handshake { from: from.clone(), offer: serial, conn, welcome };
+        let handshake = Handshake { from: from.clone(), serial, offer, conn, welcome };
         self.seats.handshakes.insert(handoff, handshake);
     }
 
@@ -197,6 +210,7 @@ impl Node {
             address: terms.address.clone(),
             link: terms.link.clone(),
             is_place: terms.is_place(),
+            incarnation: self.journal.incarnation(),
             tickets: Vec::new(),
         };
         Ok((welcome, asked))
@@ -216,21 +230,42 @@ impl Node {
         Ok(())
     }
 
-    fn end_handshake(&mut self, serial: Serial, refusal: Option<Failure>) {
-        let Some(Handshake { from, offer, welcome, .. }) = self.seats.handshakes.remove(&serial)
+    fn end_handshake(&mut self, handshake: Serial, refusal: Option<Failure>) {
+        let Some(Handshake { from, serial, offer, welcome, .. }) =
+            self.seats.handshakes.remove(&handshake)
         else {
             return;
         };
-        self.timers.cancel(&Timer::Handshake(serial));
-        let tickets: Vec<_> = welcome.tickets.iter().map(Ticket::hash).collect();
-        if let Some(failure) = refusal {
-            self.release_seats(&tickets);
-            return self.send_at_once(&from, Control::Decline(offer, failure));
+        self.timers.cancel(&Timer::Handshake(handshake));
+        let Some(failure) = refusal else {
+            return self.accept_offer(&from, serial, offer, welcome);
+        };
+        self.release_seats(&Vec::from_iter(welcome.tickets.iter().map(Ticket::hash)));
+        self.send_at_once(&from, Control::Decline(serial, failure));
+    }
+
+    fn accept_offer(&mut self, from: &NodeName, serial: Serial, offer: Offer, welcome: Welcome) {
+        let has_guests = offer.visits.iter().any(Option::is_some);
+        let travellers = offer.players.into_iter().zip(offer.visits);
+        for (ticket, (Traveller { player, name }, visit)) in welcome.tickets.iter().zip(travellers)
+        {
+            let (ticket, world) = (ticket.hash(), welcome.world.clone());
+            let occupant = visit.map_or(Occupant::Kept, |Visit { epoch, from_world, at }| {
+                let (world, data) = (world.clone(), offer.data.clone());
+                let arrival = Arrival { ticket, world, from_world, at, data };
+                let pass = Box::new(Pass { player, name, arrival, epoch });
+                self.gate.write(Write::Pass(ticket, Some(pass.clone())));
+                Occupant::Pass(pass)
+            });
+            self.seat(ticket, world, occupant);
         }
-        for ticket in tickets {
-            self.seat(ticket, welcome.world.clone(), Occupant::Kept);
+        for (ticket, walk) in welcome.tickets.iter().zip(offer.walks) {
+            self.seats.keep_walk(ticket.hash(), walk);
         }
-        self.send_at_once(&from, Control::Accept(offer, welcome));
+        match has_guests {
+            true => self.send(from, Control::Accept(serial, welcome)),
+            false => self.send_at_once(from, Control::Accept(serial, welcome)),
+        }
     }
 
     pub(crate) fn handshake_timed_out(&mut self, serial: Serial) {

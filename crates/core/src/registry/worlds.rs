@@ -270,8 +270,9 @@ impl Node {
         let ids: Vec<_> = players.iter().map(|held| held.player.clone()).collect();
         self.info(format!("world {name} {news}, with {} players", players.len()));
         self.reply(caller, &Registered { players });
-        ids.iter().for_each(|player| self.remind_of_eviction(player));
+        ids.iter().for_each(|player| self.remind_of_eviction(0, player));
         self.remind_of_drain(caller.conn);
+        self.remind_of_vault(caller.conn);
         if let Some(id) = instance {
             self.warn_zone(caller.conn, id);
             self.note_tenancy(id, world);
@@ -319,6 +320,10 @@ impl Node {
         self.confirm_world_now(caller.conn, &d.world);
         self.world_of(caller.conn, &d.world)?;
         self.close_world(&d.world, "its zone unregistered it");
+        self.conns
+            .zone(caller.conn)
+            .into_iter()
+            .for_each(|zone| zone.unregistered_at = zone.awaits);
         self.reply(caller, &Done {});
         Ok(())
     }
@@ -345,7 +350,9 @@ impl Node {
             zone.worlds.remove(world);
         }
         let players: Vec<_> = self.holdings.in_world(world).map(|r| r.player.clone()).collect();
-        players.iter().for_each(|player| self.send_home(player));
+        for player in &players {
+            self.send_home(player);
+        }
         let (name, count) = (hosted.name, players.len());
         self.info(format!("world {name} is gone, and {count} players go home: {cause}"));
         self.gate.write(Write::World(world.clone(), None));

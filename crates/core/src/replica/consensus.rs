@@ -144,6 +144,14 @@ impl<D: Disk> Consensus<D> {
         }
     }
 
+    /// Applies the whole log, for a replica that is about to leave its lineage. What is not known to
+    /// be committed there has either been acknowledged, or may yet turn out either way.
+    pub fn apply_all(&mut self) -> Result<(), Fault<D::Error>> {
+        let last = self.raft.raft.raft_log.last_index();
+        self.raft.raft.raft_log.commit_to(last);
+        self.advance(last).map(drop)
+    }
+
     fn apply(&mut self, limit: u64) -> Result<(), Fault<D::Error>> {
         if self.raft.snap().is_some() {
             return Ok(());

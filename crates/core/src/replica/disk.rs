@@ -58,6 +58,8 @@ pub enum Write {
     Incoming(Vec<(String, Value)>),
     /// Puts the incoming rows, which are of that store, in the place of all present ones.
     Install(StoreId),
+    /// The rows are of that store from now on.
+    Rename(StoreId),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

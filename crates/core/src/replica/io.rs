@@ -7,7 +7,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use crate::members::SessionId;
-use crate::model::NodeName;
+use crate::model::{NodeName, UnixMs};
 use crate::stored::{Meta, StoreId};
 use crate::vault::{Job, Report};
 use crate::{Level, Settings};
@@ -52,6 +52,11 @@ impl View {
     pub fn seats(&self) -> usize {
         super::members::seats(self.eligible.len())
     }
+
+    /// How many copies the vault should have.
+    pub(crate) fn copies(&self) -> usize {
+        super::members::copies(self.eligible.len())
+    }
 }
 
 #[derive(Debug)]
@@ -61,6 +66,11 @@ pub enum Input {
     Tick,
     Packet(NodeName, Bytes),
     Job(Job),
+    /// If this copy is of the store `from`, it becomes the only one of the store `to`.
+    Inherit {
+        from: StoreId,
+        to: StoreId,
+    },
     /// The node is about to stop. Answered by [`Output::MayStop`].
     Stop,
 }
@@ -82,6 +92,8 @@ pub enum Output {
     /// Another replica leads, or none could.
     MayStop,
     Log(Level, String),
+    /// For the log, and for the list of what needs attention.
+    Notice(String),
 }
 
 /// How the copies of a vault stand, as one of them sees it.
@@ -89,10 +101,34 @@ pub enum Output {
 pub struct Health {
     pub store: StoreId,
     pub voters: BTreeSet<NodeName>,
-    /// From the leader: the voters that are away or behind, and the learners.
+    /// The voters from before a change that is under way. Most of them are needed too.
+    pub outgoing: BTreeSet<NodeName>,
+    /// No game has stored anything in it.
+    pub is_blank: bool,
+    /// From the leader: the learner that has every change of an only voter.
+    pub mirror: Option<NodeName>,
+    /// From the leader: the voters that are away or behind, and the other learners.
     pub behind: BTreeSet<NodeName>,
     /// From the leader: how many more voters could be lost.
     pub to_spare: usize,
     /// A node with a better claim to the same store, because of which this copy does not serve.
     pub rival: Option<NodeName>,
+    /// While nobody serves, and if its rows are of one moment: the time of their last change.
+    pub changed_at: Option<UnixMs>,
+    /// The only voter has come back without the vault, and with nothing newer.
+    pub is_orphaned: bool,
+}
+
+impl Health {
+    /// The voters, also those who are on their way out.
+    pub fn voting(&self) -> BTreeSet<&NodeName> {
+        self.voters.union(&self.outgoing).collect()
+    }
+
+    /// Whether these nodes are enough to choose a leader.
+    pub fn has_quorum(&self, here: &BTreeSet<&NodeName>) -> bool {
+        let has_most =
+            |all: &BTreeSet<_>| 2 * all.iter().filter(|it| here.contains(it)).count() > all.len();
+        has_most(&self.voters) && (self.outgoing.is_empty() || has_most(&self.outgoing))
+    }
 }

@@ -41,6 +41,8 @@ pub(super) struct Leader {
     followers: BTreeMap<ReplicaId, Follower>,
     /// The commit index at the starts of the last two periods.
     committed: [u64; 2],
+    /// The learner that an only voter waits for, and the last entry that it did not wait for.
+    mirror: Option<(ReplicaId, u64)>,
 }
 
 /// What a leader may read.
@@ -52,7 +54,13 @@ pub(super) struct Scene<'a, D: Disk> {
 
 impl Leader {
     pub fn new(term: u64, last_index: u64) -> Self {
-        Self { term, ticks: 0, followers: BTreeMap::new(), committed: [last_index; 2] }
+        Self {
+            term,
+            ticks: 0,
+            followers: BTreeMap::new(),
+            committed: [last_index; 2],
+            mirror: None,
+        }
     }
 
     /// Returns the offers of rows that are to be made again.
@@ -110,21 +118,51 @@ impl Leader {
         id == raft.id || is_whole && is_near && self.silence(id).is_some_and(|s| s < SILENCE_TICKS)
     }
 
+    /// An only voter waits for a learner from when that has caught up, for as long as it is there.
+    pub fn review_mirror<D: Disk>(&mut self, scene: &Scene<D>) {
+        let members = &scene.raft.store().meta.members;
+        let is_there = |id: ReplicaId| {
+            members.voters.len() == 1
+                && members.learners.contains_key(&id)
+                && scene.peers.find(id).is_some_and(|(_, hello)| hello.role != Role::Incomplete)
+                && self.silence(id).unwrap_or(self.ticks) < SILENCE_TICKS
+        };
+        // A term's first changes must not go by before the mirror could answer.
+        let is_near = |id| self.ticks < SILENCE_TICKS || self.has_caught_up(scene, id);
+        let next = members.learners.keys().find(|id| is_there(**id) && is_near(**id));
+        let next = next.map(|id| (*id, scene.raft.raft.raft_log.last_index()));
+        self.mirror = self.mirror.filter(|(id, _)| is_there(*id)).or(next);
+    }
+
+    /// How far the learner has come that this voter waits for.
+    pub fn mirrored<D: Disk>(&self, scene: &Scene<D>) -> Option<u64> {
+        Some(scene.raft.raft.prs().get(self.mirror?.0)?.matched)
+    }
+
+    /// The learner that has every change which has been reported.
+    pub fn mirror<D: Disk>(&self, scene: &Scene<D>) -> Option<ReplicaId> {
+        self.mirror.filter(|(_, from)| self.mirrored(scene) >= Some(*from)).map(|(id, _)| id)
+    }
+
     /// Fills in what only the leader knows.
     pub fn assess<D: Disk>(&self, scene: &Scene<D>, health: &mut Health) {
         let members = &scene.raft.store().meta.members;
         let behind = members.voters.iter().filter(|(id, _)| !self.has_caught_up(scene, **id));
         let (voters, count) = (members.voters.len(), behind.clone().count());
-        health.behind = behind.chain(&members.learners).map(|(_, node)| node.clone()).collect();
+        let mirror = self.mirror(scene).filter(|_| scene.view.copies() == 2);
+        let learners = members.learners.iter().filter(|(id, _)| Some(**id) != mirror);
+        health.behind = behind.chain(learners).map(|(_, node)| node.clone()).collect();
         if !members.is_changing() {
+            health.mirror = mirror.and_then(|id| members.node_of(id)).cloned();
             health.to_spare = (voters - count).saturating_sub(voters / 2 + 1);
+            health.to_spare += usize::from(mirror.is_some());
         }
     }
 
     /// The change of members that is due, if any.
     pub fn next_members<D: Disk>(&self, scene: &Scene<D>) -> Option<Members> {
         let candidates = scene.view.eligible.iter().filter_map(|node| self.candidate(scene, node));
-        scene.raft.store().meta.members.next(scene.view.seats(), candidates.collect())
+        scene.raft.store().meta.members.next(scene.view.eligible.len(), candidates.collect())
     }
 
     fn candidate<D: Disk>(&self, scene: &Scene<D>, node: &NodeName) -> Option<Candidate> {
@@ -138,8 +176,8 @@ impl Leader {
         let is_member = meta.members.node_of(id).is_some() && id != meta.id;
         let fitness = match self.silence(id).unwrap_or(self.ticks) {
             AWAY_TICKS.. if is_member => Fitness::StaysAway,
+            _ if view.draining.contains(node) => Fitness::Draining,
             _ if view.seats() == 1 && view.is_founder(node) && is_up => Fitness::Named,
-            _ if view.seats() > 1 && view.draining.contains(node) => Fitness::Draining,
             _ => Fitness::Fit,
         };
         Some(Candidate {

@@ -16,8 +16,9 @@ use super::log::{Log, Meta};
 use super::members::Members;
 use super::peers::{Hello, Peers, Role, Seen};
 use crate::Level;
-use crate::model::NodeName;
+use crate::model::{NodeName, UnixMs};
 use crate::stored::StoreId;
+use crate::vault::{RESTORED, Shelf};
 
 /// Replicas that share a log. A store that is restored or migrated begins a new one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,7 +28,8 @@ pub struct Lineage {
     pub founding: u64,
 }
 
-/// Goes on with what the disk has. Only the founder makes a vault of an empty disk or of bare rows.
+/// Goes on with what the disk has. Only the founder makes a vault of an empty disk, or of bare rows
+/// that are not from a backup.
 pub(super) fn open_log<D: Disk>(
     disk: &Rc<D>,
     view: &View,
@@ -43,6 +45,7 @@ pub(super) fn open_log<D: Disk>(
         (Some(store), meta) if is_founder && meta.as_ref().is_none_or(Meta::is_sole_voter) => {
             Ok(found(disk, store, &view.name, rng))
         }
+        (Some(store), None) if is_restored(&**disk)? => Ok(found(disk, store, &view.name, rng)),
         (Some(_), _) => Ok(Log::without_rows(disk.clone(), new_meta(rng))),
         (None, _) if is_founder => {
             disk.clear(false)?;
@@ -53,6 +56,20 @@ pub(super) fn open_log<D: Disk>(
         }
         (None, _) => disk.clear(false).map(|_| Log::without_rows(disk.clone(), new_meta(rng))),
     }
+}
+
+pub(super) fn is_restored<D: Disk>(disk: &D) -> Done<D, bool> {
+    Ok(disk.row(&Shelf::STANDING.row(RESTORED))?.is_some())
+}
+
+/// Whether there is any row but those that a vault has of itself. What cannot be read counts.
+pub(super) fn is_written<D: Disk>(disk: &D) -> bool {
+    let (own, mut found) = ([Shelf::ACCOUNTS, Shelf::STANDING].map(|it| it.row("")), false);
+    let scanned = disk.scan("", "", &mut |key, _| {
+        found = !own.iter().any(|shelf| key.starts_with(shelf));
+        !found
+    });
+    found || scanned.is_err()
 }
 
 pub(super) fn new_meta(rng: &mut ChaCha12Rng) -> Meta {
@@ -85,6 +102,7 @@ pub(super) fn set_aside<D: Disk>(disk: &D, reason: &str) -> Done<D, Output> {
 pub(super) struct Claim<'a> {
     pub meta: &'a Meta,
     pub has_rows: bool,
+    pub is_backup: bool,
     pub peers: &'a Peers,
     pub view: &'a View,
 }
@@ -125,8 +143,23 @@ impl<'a> Claim<'a> {
         self.strangers().find_map(|(node, role, store, order)| {
             let serves = matches!(role, Role::Serving { .. }) && Some(store) == self.view.pin;
             let is_better = order.is_gt() || order.is_eq() && has_no_leader || !has_vote;
-            (serves && is_better).then_some(node)
+            let is_blank = self.peers.get(node).is_some_and(|hello| hello.is_blank);
+            (serves && is_better && !(self.is_backup && is_blank)).then_some(node)
         })
+    }
+
+    /// Whether the only voter has come back as another replica, with nothing of this store and
+    /// nothing that was changed after `changed_at`.
+    pub fn is_orphaned(&self, changed_at: UnixMs) -> bool {
+        let (members, store) = (&self.meta.members, self.meta.lineage.map(|it| it.store));
+        let has_lost_it = |(id, node)| {
+            self.peers.get(node).is_some_and(|hello: &Hello| {
+                &hello.start.id != id
+                    && hello.lineage.map(|it| it.store) != store
+                    && hello.changed_at <= changed_at
+            })
+        };
+        members.voting().count() == 1 && members.voting().all(has_lost_it)
     }
 
     /// Whether the voters have moved on without it, and all of them know so.

@@ -52,10 +52,13 @@ impl Members {
 
     pub(super) fn conf_state(&self) -> ConfState {
         let ids = |replicas: &Replicas| replicas.keys().copied().collect();
+        let learners = self.learners.keys().copied();
+        let is_outgoing = |id: &ReplicaId| self.outgoing.contains_key(id);
         ConfState {
             voters: ids(&self.voters),
             voters_outgoing: ids(&self.outgoing),
-            learners: ids(&self.learners),
+            learners: learners.clone().filter(|id| !is_outgoing(id)).collect(),
+            learners_next: learners.filter(is_outgoing).collect(),
             ..ConfState::default()
         }
     }
@@ -78,8 +81,8 @@ impl Members {
         ConfChangeV2 { transition, changes: changes.collect(), ..ConfChangeV2::default() }
     }
 
-    /// The members that the leader should propose next, if any.
-    pub(super) fn next(&self, seats: usize, mut candidates: Vec<Candidate>) -> Option<Self> {
+    /// The members that the leader should propose next, if any, where so many `nodes` may vote.
+    pub(super) fn next(&self, nodes: usize, mut candidates: Vec<Candidate>) -> Option<Self> {
         if self.is_changing() {
             return Some(Self { outgoing: Replicas::new(), ..self.clone() });
         }
@@ -88,6 +91,9 @@ impl Members {
             let has_place = (self.voters.contains_key(id), self.learners.contains_key(id));
             (Reverse((*fitness, has_place)), node.clone())
         });
+        candidates.truncate(copies(nodes));
+        let seats = seats(nodes);
+        let wanted: Replicas = candidates.iter().map(|it| (it.id, it.node.clone())).collect();
         candidates.truncate(seats);
         let chosen: Replicas = candidates.iter().map(|it| (it.id, it.node.clone())).collect();
         let is_ready = |it: &Candidate| {
@@ -96,12 +102,8 @@ impl Members {
         // Two voters would stop at the loss of either, so the seats are filled all at once.
         let can_start = candidates.iter().all(is_ready)
             && 2 * candidates.iter().filter(|it| it.caught_up).count() > seats;
-        let (voters, learners) = if chosen.len() == seats && can_start {
-            (chosen, Replicas::new())
-        } else {
-            let newcomers = chosen.into_iter().filter(|(id, _)| !self.voters.contains_key(id));
-            (self.voters.clone(), newcomers.collect())
-        };
+        let voters = if chosen.len() == seats && can_start { chosen } else { self.voters.clone() };
+        let learners = wanted.into_iter().filter(|(id, _)| !voters.contains_key(id)).collect();
         let is_news = voters != self.voters || learners != self.learners;
         is_news.then(|| Self { voters, outgoing: self.voters.clone(), learners })
     }
@@ -114,6 +116,11 @@ pub fn seats(nodes: usize) -> usize {
         3..7 => 3,
         7.. => 5,
     }
+}
+
+/// How many copies such a mesh has. Of two, one is the *mirror*: it has every change, and no vote.
+pub fn copies(nodes: usize) -> usize {
+    if nodes == 2 { 2 } else { seats(nodes) }
 }
 
 /// A replica that could have a vote.
@@ -166,6 +173,15 @@ mod tests {
     fn there_are_never_two_voters() {
         assert_eq!(members(&[1], &[], &[2]).next(3, candidates(&[1, 2], true)), None);
         assert_eq!(members(&[1, 2, 3], &[], &[]).next(3, candidates(&[1, 2], true)), None);
+    }
+
+    #[test]
+    fn of_two_nodes_one_is_the_mirror_and_takes_over_from_one_that_drains() {
+        let (mirrored, mut both) = (members(&[1], &[], &[2]), candidates(&[1, 2], true));
+        assert_eq!(members(&[1], &[], &[]).next(2, both.clone()), Some(members(&[1], &[1], &[2])));
+        assert_eq!(mirrored.next(2, both.clone()), None);
+        both[0].fitness = Fitness::Draining;
+        assert_eq!(mirrored.next(2, both), Some(members(&[2], &[1], &[1])));
     }
 
     #[test]

@@ -11,12 +11,15 @@ mod disk;
 mod fetch;
 mod io;
 mod leader;
+mod leading;
 mod lineage;
 mod log;
 mod members;
 mod packet;
 mod peers;
+mod recovery;
 mod service;
+mod telling;
 mod transaction;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -34,18 +37,17 @@ use self::fetch::Fetch;
 pub(crate) use self::io::TICK;
 pub use self::io::{Health, Input, Output, View};
 use self::leader::{Leader, Scene};
-use self::lineage::{Claim, Lineage, found, new_meta, open_log, set_aside};
+use self::lineage::{Lineage, found, is_written, open_log, set_aside};
 use self::log::Log;
 pub use self::log::Meta;
-pub use self::members::seats;
-use self::members::{Members, ReplicaId};
-use self::packet::{Header, Packet, PlainMessage, decode, encode};
+pub use self::members::{copies, seats};
+use self::packet::{Header, Packet, decode, encode};
 use self::peers::{Hello, Peers, Role, Seen};
-use self::service::Service;
+use self::service::{Service, changed_at};
 pub use self::transaction::{Pending, Transaction};
 use crate::Level;
-use crate::model::NodeName;
 use crate::model::limits::UNSYNCED_BYTES;
+use crate::model::{NodeName, UnixMs};
 
 /// After a start, how long a replica waits for those who could tell that its disk has gone back.
 const WITNESS_TICKS: u32 = 50;
@@ -68,12 +70,15 @@ pub struct Replica<D: Disk> {
     consensus: Consensus<D>,
     /// How the disk stood at the start.
     start: Seen,
+    start_changed_at: UnixMs,
     peers: Peers,
     /// Until these nodes have spoken or `patience` has run out, it takes no part in Raft.
     witnesses: BTreeSet<NodeName>,
     patience: u32,
     /// Some row does not match its checksum.
     damaged: bool,
+    /// Some game has stored something in its rows.
+    is_written: bool,
     fetch: Option<Fetch>,
     /// Who waits for a page of rows: their serial, and the key that it starts after.
     fetchers: BTreeMap<NodeName, (u64, String)>,
@@ -87,7 +92,7 @@ pub struct Replica<D: Disk> {
     ticks: u64,
     /// What the peers and the node were last told.
     hello: Option<Hello>,
-    health: Option<Health>,
+    health: Option<Option<Health>>,
     to_greet: BTreeSet<NodeName>,
     outputs: Vec<Output>,
 }
@@ -98,7 +103,7 @@ impl<D: Disk> Replica<D> {
         let (disk, mut rng) = (Rc::new(disk), ChaCha12Rng::from_seed(seed));
         let mut notes = Vec::new();
         let log = match open_log(&disk, &view, &mut rng) {
-            Err(Fault::Damaged(finding)) if view.seats() > 1 => {
+            Err(Fault::Damaged(finding)) if view.copies() > 1 => {
                 notes.push(set_aside(&*disk, &format!("it is damaged ({finding})"))?);
                 open_log(&disk, &view, &mut rng)
             }
@@ -113,8 +118,8 @@ impl<D: Disk> Replica<D> {
         let meta = &log.meta;
         let mut witnesses: BTreeSet<_> = meta.members.voting().map(|it| it.1.clone()).collect();
         let may_be_pinned = disk.store().is_some_and(|own| view.pin.is_none_or(|pin| pin == own));
-        if meta.is_sole_voter() && view.seats() > 1 && may_be_pinned {
-            // It may be an old copy, from before the vault had more voters.
+        if meta.is_sole_voter() && view.copies() > 1 && may_be_pinned {
+            // It may be an old copy, and another node may have a newer one.
             witnesses.clone_from(&view.eligible);
         }
         witnesses.remove(&view.name);
@@ -122,6 +127,8 @@ impl<D: Disk> Replica<D> {
         let mut consensus = Consensus::new(log)?;
         consensus.hurry(rng.next_u32());
         Ok(Self {
+            start_changed_at: changed_at(&*disk),
+            is_written: is_written(&*disk),
             disk,
             rng,
             to_greet: view.up.keys().cloned().collect(),
@@ -155,9 +162,10 @@ impl<D: Disk> Replica<D> {
         inputs.into_iter().try_for_each(|input| self.handle(input))?;
         self.yield_if_outdated()?;
         self.review_role();
+        self.review_mirror();
         self.lead()?;
         match self.commit(emit) {
-            Err(Fault::Damaged(finding)) if !self.meta().is_sole_voter() => {
+            Err(Fault::Damaged(finding)) if !self.is_only_copy() => {
                 self.start_over(Some(&format!("it is damaged ({finding})")))?;
             }
             committed => committed?,
@@ -189,6 +197,17 @@ impl<D: Disk> Replica<D> {
         Scene { raft: &self.consensus.raft, peers: &self.peers, view: &self.view }
     }
 
+    /// Whether no other replica is known to have all that this one has reported.
+    fn is_only_copy(&self) -> bool {
+        let mirror = self.leader.as_ref().and_then(|leader| leader.mirror(&self.scene()));
+        self.meta().is_sole_voter() && mirror.is_none()
+    }
+
+    fn review_mirror(&mut self) {
+        let scene = Scene { raft: &self.consensus.raft, peers: &self.peers, view: &self.view };
+        self.leader.iter_mut().for_each(|leader| leader.review_mirror(&scene));
+    }
+
     fn handle(&mut self, input: Input) -> Done<D> {
         match input {
             Input::View(view) => self.handle_view(*view),
@@ -196,6 +215,7 @@ impl<D: Disk> Replica<D> {
             Input::Job(job) => {
                 self.service.iter_mut().zip([job]).for_each(|(it, job)| it.take(job))
             }
+            Input::Inherit { from, to } => return self.inherit(from, to),
             Input::Stop => self.stopping = true,
             Input::Packet(node, bytes) => {
                 return decode(&bytes).map_or(Ok(()), |packet| self.handle_packet(&node, packet));
@@ -267,7 +287,8 @@ impl<D: Disk> Replica<D> {
     fn meet(&mut self, node: &NodeName, hello: Hello) -> Done<D> {
         if self.claim().is_disproved_by(&hello, self.start, self.log().last()) {
             let is_voter = hello.members.voters.contains_key(&hello.start.id);
-            if is_voter || !self.meta().is_sole_voter() {
+            let is_mirror = hello.lineage == self.lineage() && hello.role == Role::Following;
+            if is_voter || is_mirror || !self.meta().is_sole_voter() {
                 self.start_over(Some(&format!("{node} shows that it has gone back in time")))?;
             } else if let Some(lineage) = self.lineage() {
                 // There is no better copy. The nodes find out whether it has lost any of their records.
@@ -330,171 +351,6 @@ impl<D: Disk> Replica<D> {
         Ok(())
     }
 
-    fn start_fetch(
-        &mut self,
-        source: (ReplicaId, u64),
-        base: u64,
-        offer: Option<Message>,
-    ) -> Done<D> {
-        if !self.log().has_rows() && self.disk.store().is_some() {
-            self.outputs.push(set_aside(&*self.disk, "it is not this node's copy")?);
-        }
-        if let Some((node, _)) = self.peers.find(source.0) {
-            self.outputs.push(Output::Log(Level::Info, format!("fetching the vault from {node}")));
-        }
-        self.consensus.raft.mut_store().write(Write::ClearIncoming);
-        self.fetch = Some(Fetch::new(source, base, offer, self.rng.next_u64()));
-        Ok(())
-    }
-
-    fn handle_rows(&mut self, serial: u64, at: u64, rows: Vec<(String, Value)>) {
-        let raft = &mut self.consensus.raft;
-        if !self.fetch.as_mut().is_some_and(|fetch| fetch.accept(serial, at, &rows)) {
-            return;
-        }
-        if !rows.is_empty() {
-            return raft.mut_store().write(Write::Incoming(rows));
-        }
-        let (Some(fetch), Some(lineage)) = (self.fetch.take(), raft.store().meta.lineage) else {
-            return;
-        };
-        if raft.store().meta.applied < fetch.base {
-            fetch.offer.into_iter().for_each(|offer| raft.step(offer).unwrap_or_default());
-            if raft.snap().is_none() {
-                return raft.mut_store().write(Write::ClearIncoming);
-            }
-        }
-        raft.mut_store().install(lineage.store, fetch.latest);
-        self.damaged = false;
-        self.outputs.push(Output::Log(Level::Info, "this node has a copy of the vault".into()));
-    }
-
-    fn claim(&self) -> Claim<'_> {
-        let (meta, has_rows) = (self.meta(), self.log().has_rows());
-        Claim { meta, has_rows, peers: &self.peers, view: &self.view }
-    }
-
-    /// Gives up a copy that the mesh has no use for, once the vault is served without it.
-    fn yield_if_outdated(&mut self) -> Done<D> {
-        if let Some(node) = self.claim().outranked_by(self.consensus.leader().is_none()) {
-            let mut is_written = false;
-            // What cannot be read is kept.
-            let scanned = self.disk.scan("", "", &mut |_, _| !mem::replace(&mut is_written, true));
-            let reason = format!("{node} serves another, which the mesh knows as its vault");
-            return self.start_over((is_written || scanned.is_err()).then_some(&reason));
-        }
-        if self.claim().has_lost_its_seat() {
-            let text = "this node has no vote any more, and drops its copy of the vault";
-            self.outputs.push(Output::Log(Level::Info, text.into()));
-            return self.start_over(None);
-        }
-        Ok(())
-    }
-
-    /// Empties the disk, and takes a new id. Given a reason, what the disk had is kept.
-    fn start_over(&mut self, reason: Option<&str>) -> Done<D> {
-        match reason {
-            Some(reason) => self.outputs.push(set_aside(&*self.disk, reason)?),
-            None => drop(self.disk.clear(false)?),
-        }
-        let meta = Meta { seen: self.meta().seen.clone(), ..new_meta(&mut self.rng) };
-        self.restart(Log::without_rows(self.disk.clone(), meta))
-    }
-
-    fn restart(&mut self, log: Log<D>) -> Done<D> {
-        self.end_service();
-        let rng = ChaCha12Rng::from_rng(&mut self.rng);
-        let fresh = Self::new(self.disk.clone(), log, self.view.clone(), rng)?;
-        let Self { outputs, health, stopping, .. } = mem::replace(self, fresh);
-        (self.outputs, self.health, self.stopping) = (outputs, health, stopping);
-        Ok(())
-    }
-
-    /// Follows Raft's changes of role.
-    fn review_role(&mut self) {
-        if self.witnesses.is_empty() && self.meta().is_sole_voter() && !self.consensus.leads() {
-            self.consensus.raft.campaign().unwrap_or_default();
-        }
-        let term = self.consensus.leads().then(|| self.consensus.term());
-        if self.leader.as_ref().map(|leader| leader.term) != term {
-            self.end_service();
-            let last_index = self.consensus.raft.raft.raft_log.last_index();
-            self.leader = term.map(|term| Leader::new(term, last_index));
-        }
-        if self.fetch.take_if(|fetch| fetch.source.1 < self.consensus.term()).is_some() {
-            self.consensus.raft.mut_store().write(Write::ClearIncoming);
-        }
-    }
-
-    fn end_service(&mut self) {
-        if let Some(service) = self.service.take() {
-            self.outputs.push(Output::TermEnded(service.end().collect()));
-        }
-    }
-
-    fn successor(&self) -> Option<ReplicaId> {
-        self.leader.as_ref()?.successor(&self.scene(), self.stopping || self.damaged)
-    }
-
-    fn may_propose(&self) -> bool {
-        let raft = &self.consensus.raft.raft;
-        self.consensus.leads()
-            && raft.apply_to_current_term()
-            && raft.lead_transferee.is_none()
-            && raft.prs().get(raft.id).is_some()
-            && self.successor().is_none()
-    }
-
-    fn next_members(&self) -> Option<Members> {
-        let is_pinned = self.lineage().map(|lineage| lineage.store) == self.view.pin;
-        let may_change = is_pinned && self.service.is_some() || self.meta().members.is_changing();
-        let next = self.leader.as_ref().filter(|_| may_change)?.next_members(&self.scene())?;
-        // A leader that is to lose its vote hands over first.
-        let stays = next.is_changing() || next.voters.contains_key(&self.start.id);
-        (stays && !self.consensus.raft.raft.has_pending_conf()).then_some(next)
-    }
-
-    fn has_proposal(&self) -> bool {
-        self.service.as_ref().is_some_and(Service::can_work) || self.next_members().is_some()
-    }
-
-    /// Hands over, or else proposes what is due.
-    fn lead(&mut self) -> Done<D> {
-        if let Some(successor) = self.successor()
-            && self.service.as_ref().is_none_or(Service::is_idle)
-            && self.consensus.raft.raft.lead_transferee.is_none()
-        {
-            self.consensus.raft.transfer_leader(successor);
-        }
-        if !self.may_propose() {
-            return Ok(());
-        }
-        self.next_members().into_iter().for_each(|next| self.consensus.propose_members(next));
-        match self.service.as_mut().filter(|service| service.can_work()) {
-            Some(service) => {
-                let worked = service.work(&*self.disk, &mut self.consensus.raft);
-                self.bear(worked).map(drop)
-            }
-            None => Ok(()),
-        }
-    }
-
-    /// Damaged rows can be replaced if there are other voters. Any other fault is passed on.
-    fn bear<T>(&mut self, outcome: Done<D, T>) -> Done<D, Option<T>> {
-        match outcome {
-            Err(Fault::Damaged(finding)) if !self.meta().is_sole_voter() => {
-                let text = format!(
-                    "this node's copy of the vault is damaged ({finding}), and will be fetched anew"
-                );
-                self.outputs.push(Output::Log(Level::Warn, text));
-                self.damaged = true;
-                self.end_service();
-                Ok(None)
-            }
-            outcome => outcome.map(Some),
-        }
-    }
-
     /// The turn's one write, with the messages that go before it and after it.
     fn commit(&mut self, emit: &mut impl FnMut(Output)) -> Done<D> {
         let limit = self.fetch.as_ref().map_or(u64::MAX, |fetch| fetch.base);
@@ -533,13 +389,15 @@ impl<D: Disk> Replica<D> {
             && self.claim().rival().is_none()
         {
             self.last_served = term;
-            let opened = Service::open(&*self.disk, lineage.store, term, self.rng.next_u32());
+            let opened = Service::open(&*self.disk, lineage.store, term);
             if let Some((service, report)) = self.bear(opened)? {
                 self.service = Some(service);
                 self.outputs.push(Output::Report(report));
             }
         }
-        while let Some(report) = self.service.as_mut().and_then(|it| it.poll_report(applied)) {
+        let mirrored = self.leader.as_ref().and_then(|leader| leader.mirrored(&self.scene()));
+        let kept = applied.min(mirrored.unwrap_or(applied));
+        while let Some(report) = self.service.as_mut().and_then(|it| it.poll_report(kept)) {
             self.outputs.push(Output::Report(report));
         }
         for (node, (serial, after)) in mem::take(&mut self.fetchers) {
@@ -556,65 +414,5 @@ impl<D: Disk> Replica<D> {
             Some(source) => self.start_fetch((source, term), applied, None),
             None => Ok(()),
         }
-    }
-
-    /// Tells the node and the peers what has changed.
-    fn speak(&mut self) {
-        let meta = self.meta();
-        let health = self.lineage().map(|Lineage { store, .. }| {
-            let voters = meta.members.voters.values().cloned().collect();
-            let (behind, rival) = (BTreeSet::new(), self.claim().rival().cloned());
-            let mut health = Health { store, voters, behind, to_spare: 0, rival };
-            self.leader.iter().for_each(|leader| leader.assess(&self.scene(), &mut health));
-            health
-        });
-        let role = match &health {
-            Some(Health { behind, .. }) if self.service.is_some() => {
-                Role::Serving { settled: behind.is_empty() && !meta.members.is_changing() }
-            }
-            Some(_) if meta.is_whole() && !self.damaged && self.fetch.is_none() => Role::Following,
-            _ => Role::Incomplete,
-        };
-        let (members, members_since) = (meta.members.clone(), meta.members_since);
-        let (start, lineage) = (self.start, self.lineage());
-        let hello = Hello { start, lineage, members, members_since, role, seen: None };
-        if self.hello.replace(hello.clone()).as_ref() != Some(&hello) {
-            self.to_greet.extend(self.view.up.keys().cloned());
-        }
-        for node in mem::take(&mut self.to_greet) {
-            let seen = self.meta().seen.get(&node).copied();
-            self.send(node, &Packet::Hello(Hello { seen, ..hello.clone() }), false);
-        }
-        if let (Some(fetch), Some(lineage)) =
-            (&mut self.fetch, self.consensus.raft.store().meta.lineage)
-            && let Some((node, _)) = self.peers.find(fetch.source.0)
-            && let Some(question) = fetch.poll_question(lineage)
-        {
-            self.send(node.clone(), &question, false);
-        }
-        if mem::replace(&mut self.health, health.clone()) != health {
-            self.outputs.push(Output::Health(health));
-        }
-        if self.stopping && self.successor().is_none() {
-            self.outputs.push(Output::MayStop);
-        }
-    }
-
-    fn send_messages(&mut self, messages: Vec<Message>) {
-        let (boot, syncs) = (self.start.boot, self.meta().syncs);
-        let header = Header { boot, syncs, wanted_from: self.wanted_from };
-        for message in messages {
-            if let Some((node, _)) = self.peers.find(message.to)
-                && self.leader.as_mut().is_none_or(|leader| leader.note_sending(&message))
-                && let Some(plain) = PlainMessage::of(&message)
-            {
-                let bulk = message.msg_type == MessageType::MsgAppend;
-                self.send(node.clone(), &Packet::Raft(header, plain), bulk);
-            }
-        }
-    }
-
-    fn send(&mut self, to: NodeName, packet: &Packet, bulk: bool) {
-        self.outputs.push(Output::Send { to, bytes: encode(packet).into(), bulk });
     }
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::lineage::Lineage;
 use super::log::Meta;
 use super::members::{Members, ReplicaId};
-use crate::model::NodeName;
+use crate::model::{NodeName, UnixMs};
 
 /// What a replica says of itself.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -19,6 +19,10 @@ pub(super) struct Hello {
     pub start: Seen,
     /// That of its rows, if it has any.
     pub lineage: Option<Lineage>,
+    /// The time of their last change, when it started.
+    pub changed_at: UnixMs,
+    /// No game has stored anything in them.
+    pub is_blank: bool,
     pub members: Members,
     pub members_since: u64,
     pub role: Role,

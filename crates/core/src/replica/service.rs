@@ -12,9 +12,10 @@ use super::disk::{Disk, Fault};
 use super::log::Log;
 use super::packet::{Content, encode};
 use super::transaction::{Pending, Transaction};
+use crate::model::UnixMs;
 use crate::model::limits::UNSYNCED_BYTES;
 use crate::stored::StoreId;
-use crate::vault::{Job, Report, Vault};
+use crate::vault::{Job, Report, Shelf, Vault};
 
 /// A transaction is cut into entries of this size, so that every entry fits a packet.
 pub(super) const PIECE_BYTES: usize = 256 << 10;
@@ -25,6 +26,15 @@ const TRANSACTION_BYTES: usize = 2 << 20;
 
 /// Reports that wait for a majority. Those of jobs that only read are bounded by nothing else.
 const WAITING_REPORTS: usize = 64;
+
+/// The row of [`Shelf::STANDING`] that has the time of the last change, to a second.
+const CHANGED_AT: &str = "changed-at";
+
+/// Zero for rows that have never been changed, or that cannot be read.
+pub(super) fn changed_at<D: Disk>(disk: &D) -> UnixMs {
+    let row = disk.row(&Shelf::STANDING.row(CHANGED_AT)).ok().flatten();
+    row.and_then(|row| serde_json::from_slice(&row.bytes).ok()).unwrap_or_default()
+}
 
 /// A report that waits for a majority.
 struct Waiting {
@@ -43,22 +53,23 @@ pub(super) struct Service {
     jobs: VecDeque<Job>,
     pending: Pending,
     waiting: VecDeque<Waiting>,
+    /// The second that [`CHANGED_AT`] was last set to.
+    dated: Option<u64>,
 }
 
 impl Service {
-    /// The rows must have every entry of earlier terms. `tag` is random.
+    /// The rows must have every entry of earlier terms.
     pub fn open<D: Disk>(
         disk: &D,
         store: StoreId,
         term: u64,
-        tag: u32,
     ) -> Result<(Self, Report), Fault<D::Error>> {
         let mut pending = Pending::default();
         let mut tables = Transaction::new(disk, store, &mut pending);
-        let mut vault = Vault::open(&mut tables, tag)?.in_term(term);
+        let mut vault = Vault::open(&mut tables)?.in_term(term);
         let report = vault.take_report();
         let (jobs, waiting) = Default::default();
-        Ok((Self { store, vault, jobs, pending, waiting }, report))
+        Ok((Self { store, vault, jobs, pending, waiting, dated: None }, report))
     }
 
     /// The node bounds these.
@@ -82,14 +93,20 @@ impl Service {
         &mut self,
         disk: &D,
         raft: &mut RawNode<Log<D>>,
+        is_only_copy: bool,
     ) -> Result<(), Fault<D::Error>> {
-        let mut tables = Transaction::new(disk, self.store, &mut self.pending);
+        let tables = Transaction::new(disk, self.store, &mut self.pending);
+        let (mut tables, mut now) = (tables.of_only_copy(is_only_copy), UnixMs::default());
         for _ in 0..TRANSACTION_JOBS {
             let Some(job) = self.jobs.pop_front() else { break };
+            now = job.now.wall;
             self.vault.handle(&mut tables, job)?;
             if tables.bytes() >= TRANSACTION_BYTES {
                 break;
             }
+        }
+        if tables.bytes() > 0 && self.dated.replace(now.0 / 1000) != Some(now.0 / 1000) {
+            Shelf::STANDING.put(&mut tables, CHANGED_AT, &now)?;
         }
         let (bytes, (transaction, changes)) = (tables.bytes(), tables.finish());
         if changes.is_empty() {

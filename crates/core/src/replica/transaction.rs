@@ -36,6 +36,8 @@ pub struct Transaction<'a, R> {
     rows: &'a R,
     store: StoreId,
     pending: &'a mut Pending,
+    /// No other replica has these rows.
+    is_only_copy: bool,
     changes: Vec<Change>,
     bytes: usize,
     /// For the last scan of each shelf: up to which key the disk's rows were all hidden. Without
@@ -46,7 +48,12 @@ pub struct Transaction<'a, R> {
 impl<'a, R: Rows> Transaction<'a, R> {
     pub fn new(rows: &'a R, store: StoreId, pending: &'a mut Pending) -> Self {
         pending.last_transaction += 1;
-        Self { rows, store, pending, changes: Vec::new(), bytes: 0, hidden: BTreeMap::new() }
+        let (changes, hidden) = Default::default();
+        Self { rows, store, pending, is_only_copy: false, changes, bytes: 0, hidden }
+    }
+
+    pub fn of_only_copy(self, is_only_copy: bool) -> Self {
+        Self { is_only_copy, ..self }
     }
 
     /// The size of its changes so far.
@@ -65,6 +72,10 @@ impl<R: Rows> Tables for Transaction<'_, R> {
 
     fn damaged(finding: String) -> Self::Error {
         Fault::Damaged(finding)
+    }
+
+    fn is_beyond_repair(&self, error: &Self::Error) -> bool {
+        self.is_only_copy && matches!(error, Fault::Damaged(_))
     }
 
     fn id(&self) -> StoreId {

@@ -61,16 +61,14 @@ lanes! {
     Calls: 4, Session, Loose;
     Chat: 4, Boot, Apart;
     Courses: 4, Session, Behind;
-    /// Records on their way from one node to another.
-    Handoffs: 8, Session, Behind;
     /// Records on their way to or from the vault.
     Records: 8, Session, Behind;
     /// The vault's log and rows, on their way to a replica.
     Log: 8, Session, Apart;
     /// All else that the vault keeps: maps, the states of worlds, and schedules.
     Data: 4, Session, Behind;
-    /// Fallback copies, and the mail that travels with them.
-    Copies: 1, Session, Behind;
+    /// Letters on their way from the vault.
+    Mail: 1, Session, Behind;
 }
 
 /// A value for each lane.

@@ -204,7 +204,7 @@ mod tests {
 
     #[test]
     fn nothing_but_chat_passes_a_fence() {
-        let mut outgoing = queued(&[(Lane::Copies, LARGE)]);
+        let mut outgoing = queued(&[(Lane::Mail, LARGE)]);
         outgoing.fence();
         for (lane, length) in [(Lane::Control, 1), (Lane::Records, 9000), (Lane::Chat, 3)] {
             outgoing.push(lane, &[&vec![b'x'; length]]);
@@ -214,7 +214,7 @@ mod tests {
 
     #[test]
     fn a_busy_lane_starves_no_other() {
-        let lanes = [(Lane::Copies, 20_000), (Lane::Control, 4 << 20)];
+        let lanes = [(Lane::Mail, 20_000), (Lane::Control, 4 << 20)];
         assert_eq!(arrivals(queued(&lanes)), [20_000, 4 << 20]);
     }
 

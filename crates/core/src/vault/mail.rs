@@ -1,102 +1,116 @@
 //! The vault as the post office.
 //!
-//! It posts a letter in the transaction that takes the first version of the sender's record to have
-//! it, and drops a letter from a mailbox in the one that takes the first version of the receiver's.
-//! So its entries, mailboxes and shops together have every letter once, whichever records are lost.
+//! It posts a letter in the transaction that takes the sender's change, and drops it from a mailbox
+//! in the one that takes the receiver's. So its records, mailboxes and shops have every letter once.
 
+use std::mem;
 use std::sync::Arc;
 
 use super::mailbox::Mailbox;
-use super::{Answer, Desk, Entry, Tables};
-use crate::mail::{Delivery, MailAnswer};
-use crate::model::{Addressee, Letter, Outgoing, PlayerId, Record, Returned};
+use super::{Answer, Desk, Holder, Tables};
+use crate::mail::{Delivery, MailAnswer, Recipient};
+use crate::model::{Addressee, Generation, Letter, Outgoing, PlayerId, Record, Returned};
+use crate::stored::Change;
 
-/// The letters in the answers to one question. Players beyond this are asked to be reported again.
-pub(super) const DELIVERY_BYTES: usize = 4 << 20;
+/// The letters in the answer to one question. The node is told to ask again for the rest.
+const DELIVERY_BYTES: usize = 2 << 20;
 
 impl<T: Tables> Desk<'_, T> {
-    /// Takes a version of a record that is not older than `known`, and moves the mail that it has
-    /// sent and received since.
-    pub(super) fn accept(
-        &mut self,
-        known: Option<&Entry>,
-        entry: &mut Entry,
-    ) -> Result<(), T::Error> {
-        let known = known.map(|known| &known.record);
-        let belongings = Arc::clone(&entry.record.belongings);
-        // A copy keeps what it has sent, as a sign that its holder has yet to hear of the posting.
-        if entry.resting && !belongings.mail.outgoing.is_empty() {
-            Arc::make_mut(&mut entry.record.belongings).mail.outgoing.clear();
+    /// Stores a change, and moves the mail that it sends and takes. Returns the record as stored.
+    pub(super) fn accept(&mut self, change: Change) -> Result<Record, T::Error> {
+        let Change { mut record, took } = change;
+        let sent = match record.belongings.mail.outgoing.is_empty() {
+            true => Vec::new(),
+            false => mem::take(&mut Arc::make_mut(&mut record.belongings).mail.outgoing),
+        };
+        self.tables.update_record(&record)?;
+        if took > 0 {
+            Mailbox::open(self.tables, &record.player)?.pop(took)?;
         }
-        self.tables.put_entry(entry)?;
-        let (player, mail) = (&entry.record.player, &belongings.mail);
-        let before = known.map_or(0, |known| known.belongings.mail.received);
-        if mail.received > before {
-            let count = usize::try_from(mail.received - before).unwrap_or(usize::MAX);
-            Mailbox::open(self.tables, player)?.pop(count, mail.source)?;
-        }
-        let posted = known.map(Record::stamp);
-        let mut new = mail.outgoing.iter().filter(|sent| Some(sent.stamp) > posted);
-        new.try_for_each(|sent| self.post(player, sent.clone()))
+        sent.into_iter().try_for_each(|sent| self.post(&record.player, sent))?;
+        Ok(record)
     }
 
-    /// Whatever comes back is for a record that has just been taken, and so needs no notice.
+    /// Whatever comes back is for a record that is being changed, whose holder gets a notice anyway.
     fn post(&mut self, sender: &PlayerId, sent: Outgoing) -> Result<(), T::Error> {
         let back = match &sent.to {
             Addressee::Shop(shop, deal) => self.serve_order(shop, deal, sent.letter)?,
-            Addressee::Player(to) => match self.tables.entry(to)? {
-                None => sent.sent_back(Returned::NoSuchPlayer),
-                Some(_) if !Mailbox::open(self.tables, to)?.has_room_for(&sent.letter) => {
-                    sent.sent_back(Returned::MailboxFull)
-                }
-                Some(receiver) => return self.put_in_mailbox(&receiver, sent.letter),
-            },
+            Addressee::Player(to) if !self.has_player(to)? => {
+                sent.sent_back(Returned::NoSuchPlayer)
+            }
+            Addressee::Player(to)
+                if !Mailbox::open(self.tables, to)?.has_room_for(&sent.letter) =>
+            {
+                sent.sent_back(Returned::MailboxFull)
+            }
+            Addressee::Player(to) => return self.put_in_mailbox(to, sent.letter),
         };
         Mailbox::open(self.tables, sender)?.push(back)
     }
 
-    /// Only a first letter needs a notice: each delivery leads to a copy, and that to the next.
-    fn put_in_mailbox(&mut self, receiver: &Entry, letter: Letter) -> Result<(), T::Error> {
-        let player = &receiver.record.player;
+    fn has_player(&mut self, player: &PlayerId) -> Result<bool, T::Error> {
+        Ok(!matches!(self.record(player)?, Ok(None)))
+    }
+
+    /// Only a first letter needs a notice: taking it is a change, and that brings the next.
+    fn put_in_mailbox(&mut self, player: &PlayerId, letter: Letter) -> Result<(), T::Error> {
         let mut mailbox = Mailbox::open(self.tables, player)?;
         mailbox.push(letter)?;
-        if mailbox.len() == 1 && !receiver.resting {
-            self.vault.answer_all(&Answer::Mail(MailAnswer::Waiting(player.clone())));
+        if mailbox.len() == 1
+            && let Some(Holder::Node { node, .. }) = self.tables.holder(player)?
+        {
+            self.vault.answer(&node, waiting(player));
         }
         Ok(())
     }
 
-    /// Tells the node that asks what there is to say of the mail of a record that it may hold.
-    pub(super) fn deliver(&mut self, copy: &Record, budget: &mut usize) -> Result<(), T::Error> {
-        let (player, mail) = (&copy.player, &copy.belongings.mail);
-        let mut mailbox = Mailbox::open(self.tables, player)?;
-        if *budget == 0 && mailbox.len() > 0 {
-            self.answer(Answer::Mail(MailAnswer::Waiting(player.clone())));
-            return Ok(());
+    /// What the holder of this version of a record should be told of its mail, if anything.
+    pub(super) fn mail_notice(&mut self, record: &Record) -> Result<Option<Answer>, T::Error> {
+        let (mailbox, mail) =
+            (Mailbox::open(self.tables, &record.player)?, &record.belongings.mail);
+        let has_room = !matches!(mail.room(), (0, _) | (_, 0));
+        let has_news = mailbox.len() > 0 && has_room || mailbox.is_crowded() != mail.crowded;
+        Ok(has_news.then(|| waiting(&record.player)))
+    }
+
+    pub(super) fn deliver(&mut self, recipients: Vec<Recipient>) -> Result<(), T::Error> {
+        let (mut deliveries, mut bytes) = (Vec::new(), 0);
+        for recipient in recipients {
+            let player = &recipient.player;
+            if self.current_generation(player)? > Some(recipient.generation) {
+                self.answer(Answer::Stale(recipient.player, recipient.generation));
+            } else if Mailbox::open(self.tables, player)?.len() == 0 && !recipient.crowded {
+            } else if bytes > DELIVERY_BYTES {
+                self.answer(waiting(player));
+            } else if let Ok(Some(record)) = self.record(player)? {
+                let (mail, generation) = (&record.belongings.mail, record.generation());
+                let mut mailbox = Mailbox::open(self.tables, player)?;
+                let (letters, crowded) = (mailbox.next_for(mail)?, mailbox.is_crowded());
+                bytes += letters.iter().map(Letter::size).sum::<usize>();
+                let to = Recipient { player: record.player.clone(), generation, crowded };
+                deliveries.push(Delivery { to, received: mail.received, letters });
+            }
         }
-        let (letters, crowded) = (mailbox.next_for(mail)?, mailbox.is_crowded());
-        if letters.is_empty() && mail.outgoing.is_empty() && crowded == mail.crowded {
-            return Ok(());
-        }
-        *budget = budget.saturating_sub(letters.iter().map(Letter::size).sum());
-        let (player, copy, received) = (player.clone(), copy.stamp(), mail.received);
-        let delivery =
-            Delivery { player, copy, received, letters, source: mailbox.source(), crowded };
-        self.answer(Answer::Mail(MailAnswer::Delivery(delivery)));
+        self.answer(Answer::Mail(MailAnswer::Deliveries(deliveries)));
         Ok(())
     }
 
-    /// Fills the inbox of a record that is about to go out, and to be its own copy.
+    fn current_generation(&mut self, player: &PlayerId) -> Result<Option<Generation>, T::Error> {
+        if let Some(Holder::Node { generation, .. }) = self.tables.holder(player)? {
+            return Ok(Some(generation));
+        }
+        let resting = self.record(player)?.ok().flatten().map(|record| record.generation());
+        Ok(resting.max(self.tables.deleted(player)?))
+    }
+
+    /// Fills the inbox of a record that is about to go out.
     pub(super) fn pack_mail(&mut self, record: &mut Record) -> Result<(), T::Error> {
         let mut mailbox = Mailbox::open(self.tables, &record.player)?;
         let mail = &mut Arc::make_mut(&mut record.belongings).mail;
         mail.outgoing.clear();
         let letters = mailbox.next_for(mail)?;
-        if !letters.is_empty() {
-            mail.source = mailbox.source();
-            mailbox.pop(letters.len(), mail.source)?;
-            mail.receive(letters);
-        }
+        mailbox.pop(letters.len())?;
+        mail.receive(letters);
         mail.crowded = mailbox.is_crowded();
         Ok(())
     }
@@ -106,8 +120,8 @@ impl<T: Tables> Desk<'_, T> {
     pub(super) fn return_mail(&mut self, deleted: &Record) -> Result<(), T::Error> {
         let waiting = Mailbox::open(self.tables, &deleted.player)?.drain()?;
         for letter in deleted.belongings.mail.inbox.iter().cloned().chain(waiting) {
-            if let Some(sender) = &letter.sender
-                && let Some(sender) = self.tables.entry(sender)?
+            if let Some(sender) = letter.sender.clone()
+                && self.has_player(&sender)?
             {
                 let back = letter.sent_back(Returned::NoSuchPlayer, Some(deleted.player.clone()));
                 self.put_in_mailbox(&sender, back)?;
@@ -127,4 +141,8 @@ impl<T: Tables> Desk<'_, T> {
         mailbox.drain()?;
         letters.into_iter().try_for_each(|letter| mailbox.push(letter))
     }
+}
+
+fn waiting(player: &PlayerId) -> Answer {
+    Answer::Mail(MailAnswer::Waiting(player.clone()))
 }

@@ -1,4 +1,4 @@
-//! A player's mailbox in the vault: a queue of the letters that the vault's copy has not received.
+//! A player's mailbox in the vault: a queue of the letters that their record has not taken.
 
 use serde::{Deserialize, Serialize};
 
@@ -12,8 +12,6 @@ const MAILBOXES: Shelf = Shelf("mailboxes");
 /// A row of [`Queued::SHELF`].
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Queued {
-    /// The store that posted it: this one, or the one whose backup this is.
-    by: u64,
     pub letter: Letter,
 }
 
@@ -42,13 +40,21 @@ pub(super) struct Mailbox<'a, T> {
 
 impl<'a, T: Tables> Mailbox<'a, T> {
     pub fn open(tables: &'a mut T, player: &'a PlayerId) -> Result<Self, T::Error> {
-        let extent = MAILBOXES.get(tables, player.as_str())?.unwrap_or_default();
+        let extent = match MAILBOXES.get(tables, player.as_str()) {
+            Err(error) if tables.is_beyond_repair(&error) => Self::measure(tables, player)?,
+            extent => extent?.unwrap_or_default(),
+        };
         Ok(Self { tables, player, extent })
     }
 
-    /// This store, as a record's `source` names it.
-    pub fn source(&self) -> u64 {
-        u64::from_be_bytes(self.tables.id().0)
+    /// Replaces an extent that is damaged, from the letters themselves.
+    fn measure(tables: &mut T, player: &PlayerId) -> Result<Extent, T::Error> {
+        let prefix = Queued::prefix(player);
+        let rows = Queued::SHELF.page::<Queued, _>(tables, &prefix, None, usize::MAX)?;
+        let first = rows.first().and_then(|(key, _)| key[prefix.len()..].parse().ok());
+        let (first, bytes) = (first.unwrap_or(0), rows.iter().map(|it| it.1.letter.size()).sum());
+        let extent = Extent { first, next: first + rows.len(), bytes };
+        MAILBOXES.put(tables, player.as_str(), &extent).map(|()| extent)
     }
 
     pub fn len(&self) -> usize {
@@ -68,17 +74,39 @@ impl<'a, T: Tables> Mailbox<'a, T> {
         format!("{}{number:020}", Queued::prefix(self.player))
     }
 
-    fn front(&mut self, count: usize) -> Result<Vec<Queued>, T::Error> {
+    /// A letter that is damaged, with no other copy to fetch it from, is `None`.
+    fn front(&mut self, count: usize) -> Result<Vec<Option<Letter>>, T::Error> {
         let count = count.min(self.len());
         if count == 0 {
             return Ok(Vec::new());
         }
-        let rows = Queued::SHELF.page(self.tables, &Queued::prefix(self.player), None, count)?;
-        Ok(rows.into_iter().map(|(_, queued)| queued).collect())
+        match Queued::SHELF.page::<Queued, _>(
+            self.tables,
+            &Queued::prefix(self.player),
+            None,
+            count,
+        ) {
+            Err(error) if self.tables.is_beyond_repair(&error) => {}
+            rows => return Ok(rows?.into_iter().map(|(_, queued)| Some(queued.letter)).collect()),
+        }
+        let numbers = self.extent.first..self.extent.first + count;
+        let read = |number| {
+            let key = self.key(number);
+            match Queued::SHELF.get::<Queued, _>(self.tables, &key) {
+                Err(error) if self.tables.is_beyond_repair(&error) => Ok(None),
+                queued => Ok(queued?.map(|queued| queued.letter)),
+            }
+        };
+        numbers.map(read).collect()
     }
 
+    pub fn is_damaged(&mut self) -> Result<bool, T::Error> {
+        Ok(self.front(self.len())?.iter().any(Option::is_none))
+    }
+
+    /// All that can be read.
     pub fn all(&mut self) -> Result<Vec<Letter>, T::Error> {
-        Ok(self.front(self.len())?.into_iter().map(|queued| queued.letter).collect())
+        Ok(self.front(self.len())?.into_iter().flatten().collect())
     }
 
     /// The first letters, as many as this inbox has room for.
@@ -90,32 +118,28 @@ impl<'a, T: Tables> Mailbox<'a, T> {
             bytes = bytes.saturating_sub(letter.size());
             before > 0
         };
-        Ok(letters.map(|queued| queued.letter).take_while(fits).collect())
+        Ok(letters.map_while(|letter| letter).take_while(fits).collect())
     }
 
     pub fn push(&mut self, letter: Letter) -> Result<(), T::Error> {
         let key = self.key(self.extent.next);
         self.extent.next += 1;
         self.extent.bytes += letter.size();
-        let queued = Queued { by: self.source(), letter: Letter { mail: 0, ..letter } };
+        let queued = Queued { letter: Letter { mail: 0, ..letter } };
         Queued::SHELF.put(self.tables, &key, &queued)?;
         MAILBOXES.put(self.tables, self.player.as_str(), &self.extent)
     }
 
-    /// Drops the first `count` letters, which a record has received from the store `source`.
-    ///
-    /// If that is another store, this one was restored since. The record may then have received
-    /// letters that the backup never had, and none of those that were posted here.
-    pub fn pop(&mut self, count: usize, source: u64) -> Result<(), T::Error> {
-        let (own, mut taken) = (self.source(), self.front(count)?);
-        taken.retain(|queued| source == own || queued.by != own);
+    /// Drops the first `count` letters.
+    pub fn pop(&mut self, count: usize) -> Result<(), T::Error> {
+        let taken = self.front(count)?;
         if taken.is_empty() {
             return Ok(());
         }
-        for Queued { letter, .. } in taken {
+        for letter in taken {
             self.tables.shelve(Queued::SHELF, &self.key(self.extent.first), None)?;
             self.extent.first += 1;
-            self.extent.bytes = self.extent.bytes.saturating_sub(letter.size());
+            self.extent.bytes = self.extent.bytes.saturating_sub(letter.map_or(0, |it| it.size()));
         }
         if self.len() > 0 {
             return MAILBOXES.put(self.tables, self.player.as_str(), &self.extent);
@@ -126,7 +150,7 @@ impl<'a, T: Tables> Mailbox<'a, T> {
 
     pub fn drain(&mut self) -> Result<Vec<Letter>, T::Error> {
         let letters = self.all()?;
-        self.pop(letters.len(), self.source())?;
+        self.pop(self.len())?;
         Ok(letters)
     }
 }

@@ -1,44 +1,62 @@
-//! The vault's rules: where records rest, and the only place where a generation rises.
+//! The vault's rules: the one durable home of game data, and the only place where a generation rises.
 //!
 //! The vault has no timers and starts nothing. Nodes ask, and ask again; it answers from its tables.
 //! Its driver releases a report only once the batch behind it is durable, so every answer waits for
 //! all earlier writes.
 
+mod accounts;
+mod answers;
+mod fencing;
+mod grants;
+mod logins;
 mod mail;
 mod mailbox;
 mod maps;
 mod names;
 mod protocol;
+mod receipts;
 mod records;
 mod sanctions;
 mod schedules;
-mod settling;
 mod shelves;
 mod shops;
 mod support;
 mod tables;
+mod upgrade;
 mod worlds;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+pub use self::accounts::Account;
+pub(super) use self::accounts::{Batch, Notice, Opening};
+pub(super) use self::answers::Once;
+pub(super) use self::fencing::Farewell;
+pub use self::grants::Grant;
+use self::grants::Window;
+pub(super) use self::logins::{Application, Out};
 pub use self::mailbox::Queued;
 use self::maps::Charts;
 pub use self::names::refold_shelves;
-pub(super) use self::protocol::{Answer, Application, Penalty, Question, Standing, Summary, Who};
+pub(super) use self::protocol::{Answer, Penalty, Question, Standing, Summary, Who};
+pub(super) use self::receipts::Receipts;
 pub(super) use self::schedules::{Booking, Plan, Timetable};
-pub(super) use self::settling::Settlement;
 pub use self::shelves::{Shelf, Shelved};
 pub(super) use self::shops::Browse;
 pub(super) use self::support::Support;
-pub use self::tables::{Entry, Quarantined, Tables, shelve_player};
+pub use self::support::stored_player;
+pub use self::tables::{Holder, Quarantined, Tables, shelve_player};
+pub(super) use self::upgrade::RESTORED;
+pub use self::upgrade::{begin_upgrade, merge_journal, revive};
 pub(super) use self::worlds::WorldTask;
-use super::census::Purpose;
 use super::members::SessionId;
-use super::post::{Letter, Outcome, Post, PostOutput};
-use super::stored::{Owner, Sanction, StoreId};
-use crate::model::{ChannelName, Generation, Json, Moment, NodeName, Now, PlayerId, UnixMs};
+use super::stored::Sanction;
+use crate::model::{ChannelName, Generation, Moment, NodeName, Now, PlayerId, UnixMs};
 use crate::wire::metronome::Tick;
+
+/// The row of [`Shelf::STANDING`] that says why the store must not be used any more. It is kept, so
+/// that a restart while the witness is away cannot bring stale records back into play.
+const CONDEMNED: &str = "condemned";
 
 /// Work that a node hands to the vault on its host.
 #[derive(Debug)]
@@ -59,11 +77,6 @@ pub(super) enum Work {
     Dismiss,
     /// A schedule is due. These times of day never came, since the clock jumped over them.
     Strike(Option<Range<UnixMs>>),
-    /// A census begins.
-    Note(Purpose),
-    /// It is given up.
-    StopNoting,
-    Settle(Settlement),
 }
 
 /// What the vault has to say to the node on its host.
@@ -85,30 +98,36 @@ pub(super) struct News {
     pub quarantined: Vec<PlayerId>,
     /// What has come of [`Work::Strike`], if that was among the jobs.
     pub ticks: Option<Vec<(ChannelName, Tick)>>,
-    /// How many records a census has settled, and the operator's reply.
-    pub settled: Option<(usize, Json)>,
+    /// The nodes that were fenced, and how many players each had.
+    pub fenced: Vec<(NodeName, usize)>,
 }
 
 /// A node that has opened its dealings with the vault.
 #[derive(Debug)]
 struct Customer {
     session: SessionId,
-    store: StoreId,
+    /// Present while the incarnation that opened them stands.
+    grants: Option<Window>,
+    /// Since when its disk has stood still.
+    stalled: Option<Moment>,
 }
 
 /// The driver opens it, takes the first report, and then repeats: begin a transaction, `handle`
 /// the jobs that wait, commit and sync, and only then hand `take_report` to the node.
 #[derive(Debug)]
 pub struct Vault {
-    post: Post,
+    accounts: BTreeMap<NodeName, Account>,
     customers: BTreeMap<NodeName, Customer>,
+    /// Since when each other node has been away: since the first job, unless it has left later.
+    absent: BTreeMap<NodeName, Moment>,
+    first_job: Option<Moment>,
+    /// Every login gets a later generation, and one from before it has gone back to a backup.
+    restored: Generation,
     charts: Charts,
     sanctions: BTreeMap<PlayerId, Sanction>,
     timetable: Timetable,
     condemned: Option<String>,
     standing: Standing,
-    /// During a census: the records that are on their way out, or have been since it began.
-    sent_out: Option<BTreeMap<PlayerId, Generation>>,
     report: News,
 }
 
@@ -122,24 +141,28 @@ struct Desk<'a, T> {
 }
 
 impl Vault {
-    /// `tag` is random.
-    pub fn open<T: Tables>(tables: &mut T, tag: u32) -> Result<Self, T::Error> {
+    pub fn open<T: Tables>(tables: &mut T) -> Result<Self, T::Error> {
         let timetable = Timetable::read(tables)?;
+        let restored = Shelf::STANDING.get(tables, RESTORED)?;
         Ok(Self {
-            post: Post::new(tables.id(), tag, tables.post()?),
+            accounts: Account::read_all(tables)?,
             customers: BTreeMap::new(),
+            absent: BTreeMap::new(),
+            first_job: None,
+            restored: restored.unwrap_or_default(),
             charts: Charts::open(tables)?,
             sanctions: tables.sanctions()?.into_iter().collect(),
             timetable,
-            condemned: tables.condemned()?,
+            condemned: Shelf::STANDING.get(tables, CONDEMNED)?,
             standing: Standing {
                 store: tables.id(),
-                settled: tables.settled()?,
+                is_restored: restored.is_some(),
+                is_upgrading: tables.shelved(Shelf::STANDING, upgrade::UPGRADING)?.is_some(),
+                has_stranded: false,
                 quarantined: tables.count_quarantined()?,
                 schedules: timetable.running(),
                 term: None,
             },
-            sent_out: None,
             report: News::default(),
         })
     }
@@ -159,21 +182,22 @@ impl Vault {
             return Ok(());
         }
         let Now { mono, wall: now } = job.now;
+        self.first_job.get_or_insert(mono);
         let mut desk = Desk { vault: self, tables, now, mono, node: job.node };
         match *job.work {
-            Work::Answer(session, question) => desk.serve(session, question)?,
-            Work::Dismiss => desk.dismiss(),
-            Work::Strike(skipped) => desk.strike(skipped.unwrap_or_default())?,
-            Work::Note(purpose) => desk.start_noting(purpose),
-            Work::StopNoting => desk.vault.sent_out = None,
-            Work::Settle(settlement) => desk.settle(&settlement)?,
+            Work::Answer(session, question) => desk.serve(session, question),
+            Work::Dismiss => {
+                desk.dismiss();
+                Ok(())
+            }
+            Work::Strike(skipped) => desk.strike(skipped.unwrap_or_default()),
         }
-        desk.empty_post()
     }
 
     pub fn take_report(&mut self) -> Report {
+        let has_stranded = self.accounts.values().any(|it| it.is_stranded && !it.has_ended);
         Report {
-            standing: self.standing,
+            standing: Standing { has_stranded, ..self.standing },
             timetable: self.timetable,
             condemned: self.condemned.clone(),
             news: std::mem::take(&mut self.report),
@@ -195,81 +219,40 @@ impl Vault {
 
 impl<T: Tables> Desk<'_, T> {
     fn serve(&mut self, session: SessionId, question: Question) -> Result<(), T::Error> {
-        let customer = self.vault.customers.get(&self.node);
-        let store = customer.map(|customer| customer.store);
-        match (question, store.filter(|store| self.vault.post.is_open(*store))) {
-            (Question::Post(letter), _) => self.read(session, letter),
-            (_, None) | (Question::Census(..), _) => Ok(()),
-            (Question::Support(serial, request), _) => self.support(serial, request),
-            (Question::Login(login, application), Some(store)) => {
-                self.login(store, login, application)
+        match question {
+            Question::Open(opening, awaits) => {
+                self.drop_answers(&awaits)?;
+                self.open_account(session, &opening)
             }
-            (Question::Lookup(serial, who), _) => self.lookup(serial, &who),
-            (Question::Metronome(serial, booking), _) => self.book(serial, booking),
-            (Question::Map(question), _) => self.serve_map(question),
-            (Question::Sanction(serial, name, penalty), _) => self.sanction(serial, name, penalty),
-            (Question::World(serial, world, task), _) => self.keep_world(serial, &world, task),
-            (Question::Browse(serial, browse), _) => self.browse(serial, &browse),
-            (Question::Holding(stamps), _) => self.compare_copies(stamps),
-            (Question::Copies(records), _) => {
-                self.keep_copies(records)?;
-                self.answer(Answer::Wanted(Vec::new()));
+            _ if !self.vault.customers.contains_key(&self.node) => Ok(()),
+            Question::Once(once) => self.serve_once(session, *once),
+            Question::Batch(batch) => self.apply_batch(batch),
+            Question::Stalled(is_stalled) => {
+                let customer = self.vault.customers.entry(self.node.clone());
+                customer.and_modify(|it| it.stalled = is_stalled.then_some(self.mono));
                 Ok(())
             }
+            Question::Login(login, application) => self.login(login, application),
+            Question::Collect(recipients) => self.deliver(recipients),
+            Question::Forget(serial, farewell) => self.forget(serial, farewell),
+            Question::Support(serial, request) => self.support(serial, request),
+            Question::Lookup(serial, who) => self.lookup(serial, &who),
+            Question::Metronome(serial, booking) => self.book(serial, booking),
+            Question::Map(question) => self.serve_map(question),
+            Question::Sanction(serial, name, penalty) => self.sanction(serial, name, penalty),
+            Question::World(serial, world, task) => self.keep_world(serial, &world, task),
+            Question::Browse(serial, browse) => self.browse(serial, &browse),
         }
     }
 
     fn dismiss(&mut self) {
-        if let Some(customer) = self.vault.customers.remove(&self.node) {
-            self.vault.post.close(customer.store);
+        if self.vault.customers.remove(&self.node).is_some() {
+            self.vault.absent.insert(self.node.clone(), self.mono);
         }
-    }
-
-    fn read(&mut self, session: SessionId, letter: Letter) -> Result<(), T::Error> {
-        let (post, store) = (&mut self.vault.post, letter.from);
-        if letter.to != post.id() {
-            return Ok(());
-        }
-        if !self.vault.customers.contains_key(&self.node) {
-            // What waited for a store that is gone were logins, and the vault has their copies.
-            drop(post.enrol(store, &Owner::Node(self.node.clone())));
-            post.open(store);
-            let customer = Customer { session, store };
-            self.vault.customers.insert(self.node.clone(), customer);
-        }
-        match post.handle_letter(letter) {
-            Outcome::Nothing | Outcome::Duplicate => {}
-            Outcome::Agreed => {
-                self.tell_charts();
-                self.tell_sanctions()?;
-            }
-            Outcome::Arrived(cargo) => self.unpack(cargo)?,
-            Outcome::Condemned(fault) => {
-                let reason = format!("node {} shows that the vault's store {fault}", self.node);
-                self.tables.put_condemned(&reason)?;
-                self.vault.condemned = Some(reason);
-            }
-        }
-        Ok(())
     }
 
     /// Answers the node that asks.
     fn answer(&mut self, answer: Answer) {
         self.vault.answer(&self.node, answer);
-    }
-
-    fn empty_post(&mut self) -> Result<(), T::Error> {
-        while let Some(output) = self.vault.post.poll_output() {
-            match output {
-                PostOutput::Write(write) | PostOutput::Trim(write) => {
-                    self.tables.write_post(write)?;
-                }
-                PostOutput::Send(Owner::Node(node), letter) => {
-                    self.vault.answer(&node, Answer::Post(letter));
-                }
-                PostOutput::Send(Owner::Vault, _) => {}
-            }
-        }
-        Ok(())
     }
 }

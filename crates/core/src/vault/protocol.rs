@@ -2,13 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Booking, Browse, Support};
-use crate::census::Purpose;
-use crate::mail::MailAnswer;
+use super::{
+    Application, Batch, Booking, Browse, Farewell, Notice, Once, Opening, Out, Support, WorldTask,
+};
+use crate::mail::{MailAnswer, Recipient};
 use crate::maps::{MapNews, MapQuestion, MapRequest};
-use crate::model::{Generation, Json, Place, PlayerId, PlayerName, Record, Stamp, UnixMs};
-use crate::post::Letter;
-use crate::stored::{Sanction, Serial, StoreId};
+use crate::model::{Generation, Json, Place, PlayerId, PlayerName, UnixMs};
+use crate::stored::{Incarnation, Sanction, Serial, StoreId};
 use crate::stream::Lane;
 use crate::wire::request::PlayerOrName;
 use crate::wire::{Code, Failure};
@@ -16,9 +16,15 @@ use crate::wire::{Code, Failure};
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Question {
-    /// A node's first letter opens its dealings with the vault.
-    Post(Letter),
-    /// Answered by a parcel, `Out` or `Failed`. Asking again is safe.
+    /// Opens a node's dealings with the vault, with the changes whose answers it awaits. Answered by
+    /// its account.
+    Open(Opening, Vec<Serial>),
+    /// Holds a question that [changes something](Self::is_change).
+    Once(Box<Once>),
+    Batch(Batch),
+    /// Whether the node's disk stands still. It has no answer.
+    Stalled(bool),
+    /// Answered by a grant, `Out` or `Failed`. Asking again is safe.
     Login(Serial, Application),
     Lookup(Serial, Who),
     Map(MapQuestion),
@@ -26,15 +32,13 @@ pub(crate) enum Question {
     /// Answered by `Reply` or `Failed`.
     Support(Serial, Support),
     /// Answered as `Support` is.
-    World(Serial, crate::model::WorldName, super::WorldTask),
-    /// For the vault's host, which leads a census. Answered as `Support` is.
-    Census(Serial, Purpose),
+    World(Serial, crate::model::WorldName, WorldTask),
+    /// Answered as `Support` is.
+    Forget(Serial, Farewell),
     /// Answered as `Support` is.
     Metronome(Serial, Booking),
-    /// The versions that a node holds. Answered by `Wanted`.
-    Holding(Vec<(PlayerId, Stamp)>),
-    /// Fallback copies, to be kept as one unit. Answered by `Wanted`, with nobody in it.
-    Copies(Vec<Record>),
+    /// Answered by `Mail` with the deliveries.
+    Collect(Vec<Recipient>),
     /// Answered by `Mail` with the stock, or `Failed`.
     Browse(Serial, Browse),
 }
@@ -43,24 +47,31 @@ impl Question {
     pub fn lane(&self) -> Lane {
         match self {
             // An operator's request about a player finds the logout that came before it.
-            Self::Post(_) | Self::Support(..) => Lane::Records,
+            Self::Batch(_) | Self::Support(..) => Lane::Records,
             Self::Map(_) | Self::World(..) | Self::Metronome(..) => Lane::Data,
-            Self::Holding(_) | Self::Copies(_) => Lane::Copies,
-            Self::Login(..)
+            Self::Once(once) => once.question.lane(),
+            Self::Collect(_) => Lane::Mail,
+            Self::Open(..)
+            | Self::Stalled(_)
+            | Self::Login(..)
             | Self::Lookup(..)
             | Self::Sanction(..)
-            | Self::Census(..)
+            | Self::Forget(..)
             | Self::Browse(..) => Lane::Control,
         }
     }
 
-    /// Whether its work grows with the mesh or with a map, so that it needs more than the usual time.
-    pub fn is_slow(&self) -> bool {
+    /// Of a zone's or an operator's request: whether it may change anything.
+    pub fn is_change(&self) -> bool {
         match self {
             Self::Map(MapQuestion::Request { request, .. }) => {
-                matches!(**request, MapRequest::Import(_) | MapRequest::Delete(_))
+                !matches!(**request, MapRequest::Export(_) | MapRequest::List {})
             }
-            other => matches!(other, Self::Census(..)),
+            Self::Support(_, request) => matches!(request, Support::Put(_) | Support::Delete(_)),
+            Self::World(.., task) => matches!(task, WorldTask::Save { .. }),
+            Self::Metronome(_, booking) => !matches!(booking, Booking::List(_)),
+            Self::Forget(_, farewell) => !farewell.dry_run,
+            other => matches!(other, Self::Sanction(..)),
         }
     }
 }
@@ -68,13 +79,9 @@ impl Question {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Answer {
-    Post(Letter),
-    /// The record is not at rest.
-    Out {
-        login: Serial,
-        generation: Generation,
-        saved_at: UnixMs,
-    },
+    /// For that incarnation only.
+    Journal(Incarnation, Notice),
+    Out(Serial, Out),
     Failed(Serial, Failure),
     /// The fields of an operator's reply.
     Reply(Serial, Json),
@@ -85,9 +92,7 @@ pub(crate) enum Answer {
     Sanction(PlayerId, Sanction),
     /// All that are in force, told to a node when its dealings open.
     Sanctions(Vec<(PlayerId, Sanction)>),
-    /// The players of whom the vault's copy is older than what the node holds.
-    Wanted(Vec<PlayerId>),
-    /// The node reported a record that the login with this generation has replaced.
+    /// The node must not go on with the record of that generation.
     Stale(PlayerId, Generation),
     Mail(MailAnswer),
 }
@@ -95,31 +100,22 @@ pub(crate) enum Answer {
 impl Answer {
     pub fn lane(&self) -> Lane {
         match self {
-            Self::Post(_) => Lane::Records,
+            Self::Journal(_, Notice::Grant(..)) => Lane::Records,
+            // The notice of a player's mail must not come before the player.
+            Self::Mail(MailAnswer::Waiting(_)) => Lane::Records,
             // The reply to a change of a map follows the news of that change.
             Self::Map(_) | Self::Reply(..) | Self::Mail(MailAnswer::Stock { .. }) => Lane::Data,
-            Self::Mail(MailAnswer::Delivery(_)) | Self::Wanted(_) => Lane::Copies,
-            Self::Out { .. }
+            Self::Mail(MailAnswer::Deliveries(_)) => Lane::Mail,
+            Self::Journal(..)
+            | Self::Out(..)
             | Self::Failed(..)
             | Self::Found(..)
             | Self::Sanctioned(..)
             | Self::Sanction(..)
             | Self::Sanctions(_)
-            | Self::Stale(..)
-            | Self::Mail(MailAnswer::Waiting(_)) => Lane::Control,
+            | Self::Stale(..) => Lane::Control,
         }
     }
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Application {
-    pub player: PlayerId,
-    pub name: Option<PlayerName>,
-    pub operator: bool,
-    /// Go back to the copy if this generation, whose recall has failed, is still the one out.
-    pub force: Option<Generation>,
-    /// Of the asking node's pin.
-    pub adoption: u64,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -176,20 +172,16 @@ pub(crate) struct Summary {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Standing {
     pub store: StoreId,
-    /// See [`super::Tables::settled`].
-    pub settled: Option<u64>,
+    /// It was made from a backup.
+    pub is_restored: bool,
+    /// It is from format 2, and some node has yet to hand in its players.
+    pub is_upgrading: bool,
+    /// A node that is no longer listed holds players.
+    pub has_stranded: bool,
     pub quarantined: u64,
     #[serde(default)]
     pub schedules: usize,
     /// For a store in a database: which opening of it this is. A later one has a higher number.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub term: Option<u64>,
-}
-
-impl Standing {
-    /// Whether a player of whom it has no entry is really new. After an adoption, that is known only
-    /// once a census has brought in the players who are online.
-    pub fn knows_all(&self, adoption: u64) -> bool {
-        self.settled >= Some(adoption)
-    }
 }

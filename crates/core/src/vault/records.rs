@@ -1,159 +1,109 @@
-//! Records leaving the vault, coming home, and being copied to it.
+//! The changes that a record's holder makes, and finding a record.
 //!
-//! An entry's generation never falls. Whatever is older than it was replaced by a forced login: it
-//! is set aside when it comes home, and the node that reports it is told to evict it.
+//! Only the holder's changes count. A version from any other node is set aside, to be read, and that
+//! node is told to evict it.
 
-use super::mail::DELIVERY_BYTES;
-use super::{Answer, Application, Desk, Entry, Quarantined, Summary, Tables, Who};
+use super::{Answer, Desk, Grant, Holder, Quarantined, Summary, Tables, Who};
 use crate::model::limits::QUARANTINED_RECORDS;
-use crate::model::{PlayerId, PlayerName, Record, Stamp};
-use crate::stored::{Cargo, Serial, StoreId};
+use crate::model::{Json, NodeName, PlayerId, PlayerName, Record};
+use crate::stored::{Arrival, Change, Incarnation, Serial};
 use crate::wire::{Code, Failure};
 
+/// The store's own failure outside, and the request's inside.
+pub(super) type Found<V, T> = Result<Result<V, Failure>, <T as Tables>::Error>;
+
 impl<T: Tables> Desk<'_, T> {
-    pub(super) fn login(
+    /// A record that is damaged, with no other copy to fetch it from, fails only its own player.
+    pub(super) fn record(&mut self, player: &PlayerId) -> Found<Option<Record>, T> {
+        match self.tables.record(player) {
+            Err(error) if self.tables.is_beyond_repair(&error) => Ok(Err(Code::PlayerUnreachable
+                .because(format!(
+                    "the stored record of player {player} is damaged; put it back from a backup \
+                     with `zonemesh players import`, or remove it with `player-delete`"
+                )))),
+            found => found.map(Ok),
+        }
+    }
+
+    pub(super) fn entrust(
         &mut self,
-        store: StoreId,
-        login: Serial,
-        application: Application,
+        record: &Record,
+        node: &NodeName,
+        login: Option<Serial>,
     ) -> Result<(), T::Error> {
-        if let Some(failure) = self.objection(&application)? {
-            self.answer(Answer::Failed(login, failure));
-            return Ok(());
+        let holder = Holder::Node { node: node.clone(), generation: record.generation(), login };
+        self.tables.put_holder(&record.player, Some(&holder))
+    }
+
+    /// Stores a change, if the node that asks holds the record. Returns the record as stored.
+    fn change(&mut self, change: Change) -> Result<Option<Record>, T::Error> {
+        let (player, own) = (&change.record.player, change.record.generation());
+        if matches!(self.tables.holder(player)?, Some(Holder::Node { node, generation, .. })
+            if (&node, generation) == (&self.node, own))
+        {
+            return self.accept(change).map(Some);
         }
-        let player = application.player;
-        let mut record = match self.tables.entry(&player)? {
-            Some(Entry { record, resting }) if resting => record,
-            Some(Entry { record, .. }) if application.force == Some(record.generation()) => {
-                // Its holder may be back already, and has then made its report.
-                let next = record.generation().next(self.now);
-                for node in self.vault.customers.keys().cloned().collect::<Vec<_>>() {
-                    self.vault.answer(&node, Answer::Stale(player.clone(), next));
-                }
-                Record { recovered: true, ..record }
-            }
-            Some(Entry { record, .. }) => {
-                self.answer(Answer::Out {
-                    login,
-                    generation: record.generation(),
-                    saved_at: record.saved_at,
-                });
-                return Ok(());
-            }
-            // Not even `force` makes a new player of one whom a node that is away may hold.
-            None if self.vault.standing.knows_all(application.adoption) => {
-                self.newcomer(player, application.name.as_ref())?
-            }
-            None => {
-                let (generation, saved_at) = Default::default();
-                self.answer(Answer::Out { login, generation, saved_at });
-                return Ok(());
-            }
-        };
-        record.epoch = record.generation().next(self.now).first_epoch();
-        record.saves = 0;
-        record.operator = application.operator;
-        // Another spelling of the same name is no new name: it stays as first written.
-        if let Some(name) = application.name.filter(|name| *name != record.name) {
-            record.name = name;
+        self.refuse_version(change.record).map(|()| None)
+    }
+
+    pub(super) fn refuse_version(&mut self, record: Record) -> Result<(), T::Error> {
+        self.answer(Answer::Stale(record.player.clone(), record.generation()));
+        self.set_aside(record)
+    }
+
+    pub(super) fn save(&mut self, change: Change) -> Result<(), T::Error> {
+        if let Some(record) = self.change(change)?
+            && let Some(notice) = self.mail_notice(&record)?
+        {
+            self.answer(notice);
         }
-        self.pack_mail(&mut record)?;
-        let entry = Entry { record, resting: false };
-        self.tables.put_entry(&entry)?;
-        let record = entry.record;
-        if let Some(sent_out) = &mut self.vault.sent_out {
-            sent_out.insert(record.player.clone(), record.generation());
-        }
-        self.vault.post.append(store, Cargo::Login { login, record });
         Ok(())
     }
 
-    /// What speaks against a login wherever the record is, so that nobody is kicked in vain.
-    fn objection(&mut self, application: &Application) -> Result<Option<Failure>, T::Error> {
-        let player = &application.player;
-        let sanction = self.vault.sanctions.get(player);
-        if let Some(Err(banned)) = sanction.map(|it| it.check_not_banned(player, self.now)) {
-            return Ok(Some(banned));
-        }
-        self.name_objection(player, application.name.as_ref())
+    pub(super) fn rest(&mut self, change: Change) -> Result<(), T::Error> {
+        self.change(change)?.map_or(Ok(()), |record| self.tables.put_holder(&record.player, None))
     }
 
-    /// A player may always keep the name that they have.
-    pub(super) fn name_objection(
+    /// A seat that was kept by an incarnation that has ended means rest.
+    pub(super) fn move_party(
         &mut self,
-        player: &PlayerId,
-        name: Option<&PlayerName>,
-    ) -> Result<Option<Failure>, T::Error> {
-        let Some(name) = name else { return Ok(None) };
-        let bearers = self.tables.named(name)?;
-        if bearers.contains(player) {
-            return Ok(None);
+        (node, incarnation): &(NodeName, Incarnation),
+        players: Vec<(Change, Arrival)>,
+        data: Option<Json>,
+    ) -> Result<(), T::Error> {
+        if self.standing_account(node).is_none_or(|account| account.incarnation != *incarnation) {
+            return players.into_iter().try_for_each(|(change, _)| self.rest(change));
         }
-        let taken = || {
-            let message =
-                format!("another player has the name {name}, or one like it; choose another");
-            Code::NameTaken.because(message)
-        };
-        Ok(Failure::check_player_name(name).err().or_else(|| (!bearers.is_empty()).then(taken)))
+        let mut party = Vec::new();
+        for (change, arrival) in players {
+            if let Some(record) = self.change(change)? {
+                self.entrust(&record, node, None)?;
+                party.push((record, arrival));
+            }
+        }
+        self.grant(node, Grant::Party(party, data))
     }
 
-    /// The record of a player who has none. Its generations go on from an earlier deletion.
-    pub(super) fn newcomer(
-        &mut self,
-        player: PlayerId,
-        name: Option<&PlayerName>,
-    ) -> Result<Record, T::Error> {
-        let name = name.cloned().map_or_else(|| self.free_name(&player), Ok)?;
-        let generation = self.tables.deleted(&player)?.unwrap_or_default();
-        Ok(Record::new(player, name, generation.first_epoch(), self.now))
-    }
-
-    /// A new player's name until they choose one: their id, with a number if someone has that or it
-    /// is blank.
-    fn free_name(&mut self, player: &PlayerId) -> Result<PlayerName, T::Error> {
-        let id = PlayerName::from(player);
-        let (mut name, mut number) = (id.clone(), 1);
-        while name.is_blank() || !self.tables.named(&name)?.is_empty() {
-            number += 1;
-            name = id.numbered(number);
-        }
-        Ok(name)
-    }
-
-    pub(super) fn unpack(&mut self, cargo: Cargo) -> Result<(), T::Error> {
-        match cargo {
-            Cargo::Home(record) => self.rest(record),
-            other => self.keep_copies(other.records().into_iter().cloned().collect()),
-        }
-    }
-
-    fn rest(&mut self, record: Record) -> Result<(), T::Error> {
-        if self.tables.deleted(&record.player)? > Some(record.generation()) {
-            return Ok(());
-        }
-        let known = self.tables.entry(&record.player)?;
-        if known.as_ref().is_some_and(|known| known.record.stamp() > record.stamp()) {
-            return self.quarantine(record);
-        }
-        self.accept(known.as_ref(), &mut Entry { record, resting: true })
-    }
-
-    fn quarantine(&mut self, record: Record) -> Result<(), T::Error> {
+    /// Keeps the last version of each visit that did not count, unless its player has been deleted.
+    pub(super) fn set_aside(&mut self, record: Record) -> Result<(), T::Error> {
         let (player, stamp) = (record.player.clone(), record.stamp());
-        let others = self.tables.quarantined(&player)?;
-        if others.iter().any(|other| other.record.stamp() == stamp) {
+        let is_current = self.record(&player)?.ok().flatten().is_some_and(|it| it.stamp() == stamp);
+        let mut others = self.tables.quarantined(&player)?;
+        let visit = others.iter().position(|it| it.record.generation() == record.generation());
+        if is_current
+            || visit.is_some_and(|at| others[at].record.stamp() >= stamp)
+            || self.tables.deleted(&player)? > Some(record.generation())
+        {
             return Ok(());
         }
-        for oldest in others.iter().rev().skip(QUARANTINED_RECORDS - 1) {
-            self.release(&oldest.record)?;
+        let earlier = visit.map(|at| others.remove(at));
+        for old in earlier.iter().chain(others.iter().rev().skip(QUARANTINED_RECORDS - 1)) {
+            self.release(&old.record)?;
         }
-        self.tables.put_quarantined(
-            &player,
-            stamp,
-            Some(&Quarantined { record, since: self.now }),
-        )?;
+        let kept = Quarantined { record, since: self.now };
+        self.tables.put_quarantined(&player, stamp, Some(&kept))?;
         self.vault.standing.quarantined += 1;
-        self.vault.report.quarantined.push(player);
+        self.vault.report.quarantined.extend(earlier.is_none().then_some(player));
         Ok(())
     }
 
@@ -163,89 +113,37 @@ impl<T: Tables> Desk<'_, T> {
         self.tables.put_quarantined(&record.player, record.stamp(), None)
     }
 
-    pub(super) fn keep_copies(&mut self, records: Vec<Record>) -> Result<(), T::Error> {
-        let mut budget = DELIVERY_BYTES;
-        for record in records {
-            let known = self.tables.entry(&record.player)?;
-            if self.lacks(&record.player, record.stamp(), known.as_ref())? {
-                let mut entry = Entry { record, resting: false };
-                self.accept(known.as_ref(), &mut entry)?;
-                self.deliver(&entry.record, &mut budget)?;
-            } else if let Some(known) = known.filter(|known| !known.resting) {
-                self.deliver(&known.record, &mut budget)?;
-            }
-        }
-        Ok(())
-    }
-
-    pub(super) fn compare_copies(&mut self, held: Vec<(PlayerId, Stamp)>) -> Result<(), T::Error> {
-        let (mut wanted, mut budget) = (Vec::new(), DELIVERY_BYTES);
-        for (player, stamp) in held {
-            let known = self.tables.entry(&player)?;
-            if self.lacks(&player, stamp, known.as_ref())? {
-                wanted.push(player);
-            } else if let Some(mut entry) = known.filter(|known| known.record.stamp() == stamp) {
-                if entry.resting && entry.record.recovered {
-                    // A census took it for lost, because this node was not listed at the time.
-                    (entry.resting, entry.record.recovered) = (false, false);
-                    self.tables.put_entry(&entry)?;
-                }
-                self.deliver(&entry.record, &mut budget)?;
-            }
-        }
-        self.answer(Answer::Wanted(wanted));
-        Ok(())
-    }
-
-    /// Whether a version that a node reports is newer than the vault's. If a later login has
-    /// replaced it, the node is told.
-    fn lacks(
-        &mut self,
-        player: &PlayerId,
-        stamp: Stamp,
-        entry: Option<&Entry>,
-    ) -> Result<bool, T::Error> {
-        let known = match entry {
-            Some(entry) => Some(entry.record.stamp()),
-            None => self.tables.deleted(player)?.map(|deleted| Stamp(deleted.first_epoch(), 0)),
-        };
-        if let Some(current) =
-            known.map(|known| known.0.generation()).filter(|g| *g > stamp.0.generation())
-        {
-            self.answer(Answer::Stale(player.clone(), current));
-        }
-        Ok(Some(stamp) > known)
-    }
-
     pub(super) fn lookup(&mut self, serial: Serial, who: &Who) -> Result<(), T::Error> {
         let answer = match self.find(who)? {
-            Some(Entry { record: Record { player, name, last, .. }, resting }) => {
+            Ok(Record { player, name, last, .. }) => {
+                let resting = self.tables.holder(&player)?.is_none();
                 Answer::Found(serial, Summary { player, name, resting, last })
             }
-            None => Answer::Failed(serial, who.unknown()),
+            Err(failure) => Answer::Failed(serial, failure),
         };
         self.answer(answer);
         Ok(())
     }
 
-    pub(super) fn find(&mut self, who: &Who) -> Result<Option<Entry>, T::Error> {
-        match who {
-            Who::Player(player) => self.tables.entry(player),
-            Who::Name(name) => self.bearer(name),
-        }
+    pub(super) fn find(&mut self, who: &Who) -> Found<Record, T> {
+        let found = match who {
+            Who::Player(player) => self.record(player)?,
+            Who::Name(name) => self.bearer(name)?,
+        };
+        Ok(found.and_then(|record| record.ok_or_else(|| who.unknown())))
     }
 
     /// Of several players with one name, it is the one who spells it so, or else the first.
-    fn bearer(&mut self, name: &PlayerName) -> Result<Option<Entry>, T::Error> {
+    fn bearer(&mut self, name: &PlayerName) -> Found<Option<Record>, T> {
         let mut first = None;
         for player in self.tables.named(name)? {
-            match self.tables.entry(&player)? {
-                Some(entry) if entry.record.name.caseless() == name.caseless() => {
-                    return Ok(Some(entry));
+            match self.record(&player)? {
+                Ok(Some(record)) if record.name.caseless() != name.caseless() => {
+                    first = first.or(Some(record));
                 }
-                entry => first = first.or(entry),
+                found => return Ok(found),
             }
         }
-        Ok(first)
+        Ok(Ok(first))
     }
 }

@@ -19,13 +19,15 @@ impl<T: Tables> Desk<'_, T> {
         name: PlayerName,
         penalty: Penalty,
     ) -> Result<(), T::Error> {
-        let who = Who::Name(name);
-        let Some(entry) = self.find(&who)? else {
-            self.answer(Answer::Failed(serial, who.unknown()));
-            return Ok(());
+        let record = match self.find(&Who::Name(name))? {
+            Ok(record) => record,
+            Err(failure) => {
+                self.answer(Answer::Failed(serial, failure));
+                return Ok(());
+            }
         };
         self.forget_lapsed()?;
-        let (player, sanctions) = (entry.record.player, &mut self.vault.sanctions);
+        let (player, sanctions) = (record.player, &mut self.vault.sanctions);
         let count = sanctions.len() + usize::from(!sanctions.contains_key(&player));
         if let Err(failure) = Failure::check_count("mutes and bans", count, named::SANCTIONS) {
             self.answer(Answer::Failed(serial, failure));

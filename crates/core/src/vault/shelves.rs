@@ -75,6 +75,11 @@ impl Shelf {
         T::damaged(format!("{key:?} on the shelf {}: {finding}", self.0))
     }
 
+    /// Reads a key that is a name or an id.
+    pub(super) fn parse<T: Tables, V: DeserializeOwned>(self, key: &str) -> Result<V, T::Error> {
+        serde_json::from_value(key.into()).map_err(|error| self.damage::<T>(key, error))
+    }
+
     pub(super) fn decode<V: DeserializeOwned, T: Tables>(
         self,
         key: &str,

@@ -1,6 +1,6 @@
 //! The operator's hand in the vault: reading, replacing and deleting players, and the quarantine.
 //!
-//! A change raises the generation, as a login does, so that no copy that is still on its way can
+//! A change raises the generation, as a login does, so that nothing that is still on its way can
 //! undo it.
 
 use std::sync::Arc;
@@ -8,14 +8,15 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::mailbox::Mailbox;
-use super::{Answer, Desk, Entry, Tables, Who};
+use super::records::Found;
+use super::{Answer, Desk, Holder, Tables, Who};
 use crate::model::limits::{BODY_BYTES, PAGE_PLAYERS};
 use crate::model::{Epoch, Json, Letter, PlayerId, Record};
 use crate::stored::Serial;
 use crate::wire::mail::Owned;
 use crate::wire::packet::to_body;
 use crate::wire::reply::{Done, Exported, Quarantine, QuarantinedRecord, StoredPlayer};
-use crate::wire::request::{Keep, Page, PlayerPut, QuarantineResolve};
+use crate::wire::request::{Page, PlayerPut};
 use crate::wire::{Code, Failure};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -24,15 +25,12 @@ pub(crate) enum Support {
     Get(Who, Option<Epoch>),
     Belongings(Who),
     Export(Page),
-    /// With the adoption that the asking node knows.
-    Put(PlayerPut, u64),
+    Put(PlayerPut),
     Delete(PlayerId),
     ListQuarantine(Page),
-    Resolve(QuarantineResolve),
 }
 
-/// The store's own failure outside, and the request's inside.
-type Verdict<T> = Result<Result<Json, Failure>, <T as Tables>::Error>;
+type Verdict<T> = Found<Json, T>;
 
 fn online(player: &PlayerId) -> Failure {
     Code::AlreadyOnline.because(format!(
@@ -40,9 +38,21 @@ fn online(player: &PlayerId) -> Failure {
     ))
 }
 
+fn damaged_page() -> Failure {
+    let message = "a stored record is damaged; `zonemesh backup` names it, and says what to do";
+    Code::PlayerUnreachable.because(message)
+}
+
 fn not_quarantined(player: &PlayerId, epoch: Epoch) -> Failure {
     let message = format!("no record of player {player} with the epoch {epoch} is quarantined");
     Code::NoSuchPlayer.because(message)
+}
+
+/// A player as the operator sees them, with all their mail.
+pub fn stored_player<T: Tables>(tables: &mut T, record: Record) -> Result<StoredPlayer, T::Error> {
+    let resting = tables.holder(&record.player)?.is_none();
+    let waiting = Mailbox::open(tables, &record.player)?.all()?;
+    Ok(StoredPlayer::new(record, resting, waiting))
 }
 
 impl<T: Tables> Desk<'_, T> {
@@ -51,10 +61,9 @@ impl<T: Tables> Desk<'_, T> {
             Support::Get(who, epoch) => self.get(&who, epoch)?,
             Support::Belongings(who) => self.belongings(&who)?,
             Support::Export(page) => self.export(page)?,
-            Support::Put(d, adoption) => self.put(d, adoption)?,
+            Support::Put(d) => self.put(d)?,
             Support::Delete(player) => self.delete(player)?,
             Support::ListQuarantine(page) => self.list_quarantine(page)?,
-            Support::Resolve(d) => self.resolve(&d)?,
         };
         self.answer(match verdict {
             Ok(reply) => Answer::Reply(serial, reply),
@@ -64,49 +73,52 @@ impl<T: Tables> Desk<'_, T> {
     }
 
     fn get(&mut self, who: &Who, epoch: Option<Epoch>) -> Verdict<T> {
-        let Some(Entry { record, resting }) = self.find(who)? else {
-            return Ok(Err(who.unknown()));
+        let found = self.find(who)?;
+        let player = match (&found, who) {
+            (Ok(record), _) if epoch == Some(record.epoch) => None,
+            (Ok(Record { player, .. }), _) | (_, Who::Player(player)) => Some(player),
+            (Err(_), Who::Name(_)) => None,
         };
-        let found = match epoch.filter(|epoch| *epoch != record.epoch) {
-            None => Ok(self.with_mail(record, resting)?),
-            Some(epoch) => {
-                let found = self.in_quarantine(&record.player, epoch)?.pop();
-                let found = found.ok_or_else(|| not_quarantined(&record.player, epoch));
-                found.map(|record| {
-                    let unsent = record.belongings.mail.unsent(None);
-                    StoredPlayer::new(record, false, unsent)
-                })
-            }
-        };
-        Ok(found.map(|found| to_body(&found)))
+        match (player.cloned().zip(epoch), found) {
+            (Some((player, epoch)), _) => self.get_quarantined(&player, epoch),
+            (None, Ok(record)) => Ok(Ok(to_body(&stored_player(self.tables, record)?))),
+            (None, Err(failure)) => Ok(Err(failure)),
+        }
     }
 
-    fn with_mail(&mut self, record: Record, resting: bool) -> Result<StoredPlayer, T::Error> {
-        let waiting = Mailbox::open(self.tables, &record.player)?.all()?;
-        Ok(StoredPlayer::new(record, resting, waiting))
+    fn get_quarantined(&mut self, player: &PlayerId, epoch: Epoch) -> Verdict<T> {
+        let mut records = self.tables.quarantined(player)?.into_iter().map(|kept| kept.record);
+        let found = records.rfind(|record| record.epoch == epoch).map(|record| {
+            let unsent = record.belongings.mail.unsent();
+            to_body(&StoredPlayer::new(record, false, unsent))
+        });
+        Ok(found.ok_or_else(|| not_quarantined(player, epoch)))
     }
 
     fn belongings(&mut self, who: &Who) -> Verdict<T> {
-        let Some(Entry { record, resting }) = self.find(who)? else {
-            return Ok(Err(who.unknown()));
+        let stored = match self.find(who)? {
+            Ok(record) => stored_player(self.tables, record)?,
+            Err(failure) => return Ok(Err(failure)),
         };
-        let StoredPlayer { inventory, inbox, .. } = self.with_mail(record, resting)?;
-        Ok(Ok(to_body(&Owned { inventory, inbox })))
-    }
-
-    fn in_quarantine(&mut self, player: &PlayerId, epoch: Epoch) -> Result<Vec<Record>, T::Error> {
-        let records = self.tables.quarantined(player)?.into_iter().map(|held| held.record);
-        Ok(records.filter(|record| record.epoch == epoch).collect())
+        Ok(Ok(to_body(&Owned { inventory: stored.inventory, inbox: stored.inbox })))
     }
 
     fn export(&mut self, page: Page) -> Verdict<T> {
         let limit = page.limit.map_or(PAGE_PLAYERS, usize::from).min(PAGE_PLAYERS);
-        let total = page.after.is_none().then(|| self.tables.count_entries()).transpose()?;
+        let total = page.after.is_none().then(|| self.tables.count_records()).transpose()?;
         let mut reply = Exported { players: Vec::new(), next: page.after, total };
         let mut bytes = 0;
-        while let Some(Entry { record, resting }) = self.tables.entry_after(reply.next.as_ref())? {
+        loop {
+            let record = match self.tables.record_after(reply.next.as_ref()) {
+                Ok(Some(record)) => record,
+                Ok(None) => break,
+                Err(error) if self.tables.is_beyond_repair(&error) => {
+                    return Ok(Err(damaged_page()));
+                }
+                Err(error) => return Err(error),
+            };
             bytes += record.size();
-            let stored = self.with_mail(record, resting)?;
+            let stored = stored_player(self.tables, record)?;
             bytes += stored.inbox.iter().map(Letter::size).sum::<usize>();
             if reply.players.len() == limit || bytes > BODY_BYTES && !reply.players.is_empty() {
                 return Ok(Ok(to_body(&reply)));
@@ -117,13 +129,15 @@ impl<T: Tables> Desk<'_, T> {
         Ok(Ok(to_body(&Exported { next: None, ..reply })))
     }
 
-    fn put(&mut self, d: PlayerPut, adoption: u64) -> Verdict<T> {
+    fn put(&mut self, d: PlayerPut) -> Verdict<T> {
         if let Some(failure) = self.name_objection(&d.player, d.name.as_ref())? {
             return Ok(Err(failure));
         }
-        let mut record = match self.tables.entry(&d.player)? {
-            Some(Entry { record, resting: true }) => record,
-            None if self.vault.standing.knows_all(adoption) => {
+        let is_resting = self.tables.holder(&d.player)?.is_none();
+        let mut record = match self.record(&d.player)? {
+            Ok(Some(record)) if is_resting => record,
+            Err(failure) if d.state.is_none() => return Ok(Err(failure)),
+            Ok(None) | Err(_) if is_resting && !self.vault.standing.is_upgrading => {
                 self.newcomer(d.player, d.name.as_ref())?
             }
             _ => return Ok(Err(online(&d.player))),
@@ -139,24 +153,24 @@ impl<T: Tables> Desk<'_, T> {
         if let Some(letters) = d.inbox {
             self.replace_mail(&mut record, letters)?;
         }
-        self.replace(record)
-    }
-
-    /// Makes `record` the resting one, in a generation of its own.
-    fn replace(&mut self, mut record: Record) -> Verdict<T> {
-        (record.epoch, record.saves) = (record.generation().next(self.now).first_epoch(), 0);
-        self.tables.put_entry(&Entry { record, resting: true })?;
+        self.renew(&mut record);
+        self.tables.put_record(&record)?;
         Ok(Ok(to_body(&Done {})))
     }
 
-    /// Leaves only the id and a generation, by which a record that is still out is dropped when it
-    /// comes home.
+    /// Leaves only the id and a generation, by which later versions from a holder are known.
     fn delete(&mut self, player: PlayerId) -> Verdict<T> {
-        let Some(Entry { record, .. }) = self.tables.entry(&player)? else {
-            return Ok(Err(Who::Player(player).unknown()));
+        let mut record = match self.record(&player)? {
+            Ok(Some(record)) => record,
+            Ok(None) => return Ok(Err(Who::Player(player).unknown())),
+            Err(_) => self.newcomer(player.clone(), None)?,
         };
-        let generation = record.generation().next(self.now);
-        self.tables.delete_entry(&player, generation)?;
+        if let Some(Holder::Node { node, generation, .. }) = self.tables.holder(&player)? {
+            self.vault.answer(&node, Answer::Stale(player.clone(), generation));
+        }
+        self.renew(&mut record);
+        self.tables.put_holder(&player, None)?;
+        self.tables.delete_record(&player, record.generation())?;
         self.return_mail(&record)?;
         for quarantined in self.tables.quarantined(&player)? {
             self.release(&quarantined.record)?;
@@ -165,7 +179,6 @@ impl<T: Tables> Desk<'_, T> {
             self.tables.put_sanction(&player, None)?;
             self.vault.answer_all(&self.vault.all_sanctions());
         }
-        self.vault.answer_all(&Answer::Stale(player, generation));
         Ok(Ok(to_body(&Done {})))
     }
 
@@ -189,23 +202,5 @@ impl<T: Tables> Desk<'_, T> {
             reply.next = Some(player);
         }
         Ok(Ok(to_body(&Quarantine { next: None, ..reply })))
-    }
-
-    fn resolve(&mut self, d: &QuarantineResolve) -> Verdict<T> {
-        let records = self.in_quarantine(&d.player, d.epoch)?;
-        let Some(Record { state, last, saved_at, belongings, .. }) = records.last().cloned() else {
-            return Ok(Err(not_quarantined(&d.player, d.epoch)));
-        };
-        let current = self.tables.entry(&d.player)?.filter(|entry| entry.resting);
-        let verdict = match (d.keep, current) {
-            (Keep::Current, _) => Ok(to_body(&Done {})),
-            (Keep::Quarantined, None) => return Ok(Err(online(&d.player))),
-            (Keep::Quarantined, Some(Entry { mut record, .. })) => {
-                Arc::make_mut(&mut record.belongings).inventory = belongings.inventory.clone();
-                self.replace(Record { state, last, saved_at, recovered: false, ..record })?
-            }
-        };
-        records.iter().try_for_each(|record| self.release(record))?;
-        Ok(verdict)
     }
 }

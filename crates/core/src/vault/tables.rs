@@ -6,23 +6,37 @@
 //! A store has only to keep [shelves](Shelf). Players and the rest lie on those too, unless the store
 //! has tables of its own for them, as a database does.
 
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{Shelf, Shelved};
-use crate::model::{Generation, PlayerId, PlayerName, Record, Stamp, UnixMs};
-use crate::stored::{PostWrite, Sanction, StoreId, StoredPost};
+use crate::model::{Generation, NodeName, PlayerId, PlayerName, Record, Stamp, UnixMs};
+use crate::stored::{Sanction, Serial, StoreId};
 use crate::wire::packet::to_json;
 
-/// What the vault has of one player.
+/// Who may change a record that is not at rest.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Entry {
-    pub record: Record,
-    /// True if `record` is the record itself; false if that is out, and this its fallback copy.
-    pub resting: bool,
+#[serde(rename_all = "kebab-case")]
+pub enum Holder {
+    /// That node's present incarnation.
+    Node {
+        node: NodeName,
+        generation: Generation,
+        /// The login that it was granted for, unless it has come by a handoff.
+        login: Option<Serial>,
+    },
+    /// During an upgrade: no node has handed in a version yet.
+    Unreported,
+    /// During an upgrade: a node has, from its outbox, and it may have arrived on another.
+    OnItsWay,
 }
 
-/// A record that came home after a later login had replaced it.
+impl Holder {
+    pub fn node(&self) -> Option<&NodeName> {
+        if let Self::Node { node, .. } = self { Some(node) } else { None }
+    }
+}
+
+/// A version of a record that came from a node which had lost its hold on it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Quarantined {
     pub record: Record,
@@ -30,8 +44,10 @@ pub struct Quarantined {
 }
 
 impl Shelf {
-    /// An [`Entry`], by the player's id.
+    /// A [`Record`], by the player's id.
     pub const PLAYERS: Self = Self("players");
+    /// A [`Holder`], by the id of a player who is not at rest.
+    pub const HOLDERS: Self = Self("holders");
     /// A player's folded name, by their id.
     pub const PLAYER_NAMES: Self = Self("player-names");
     /// An empty row for each player, by their folded name and their id.
@@ -42,11 +58,15 @@ impl Shelf {
     pub const QUARANTINE: Self = Self("quarantine");
     /// A [`Sanction`], by the player's id.
     pub const SANCTIONS: Self = Self("sanctions");
-    /// An account, by the other store's id.
+    /// An [`Account`](super::Account), by the node's name.
     pub const ACCOUNTS: Self = Self("accounts");
-    /// A parcel, by the other store's id and its number.
-    pub const PARCELS: Self = Self("parcels");
-    /// `settled` and `condemned`.
+    /// A [`Grant`](super::Grant), by the node's name and its number.
+    pub const GRANTS: Self = Self("grants");
+    /// The answer to a change that a node may ask for again, by its name and the request's serial.
+    pub const ANSWERS: Self = Self("answers");
+    /// Replies for `op`, by the node's name and their place in a ring.
+    pub const RECEIPTS: Self = Self("receipts");
+    /// What the vault has one of.
     pub const STANDING: Self = Self("standing");
     /// The number of rows on some other shelves, by their names.
     pub const COUNTS: Self = Self("counts");
@@ -58,6 +78,9 @@ pub trait Tables: Sized {
 
     /// The error for a stored value that the rules cannot read.
     fn damaged(finding: String) -> Self::Error;
+
+    /// Whether the error is damage that no other copy can mend, and so no reason to stop.
+    fn is_beyond_repair(&self, error: &Self::Error) -> bool;
 
     fn id(&self) -> StoreId;
 
@@ -76,13 +99,13 @@ pub trait Tables: Sized {
     /// Sets or deletes a value.
     fn shelve(&mut self, shelf: Shelf, key: &str, value: Option<&[u8]>) -> Result<(), Self::Error>;
 
-    fn entry(&mut self, player: &PlayerId) -> Result<Option<Entry>, Self::Error> {
-        let entry = Shelf::PLAYERS.get(self, player.as_str())?;
+    fn record(&mut self, player: &PlayerId) -> Result<Option<Record>, Self::Error> {
+        let record = Shelf::PLAYERS.get(self, player.as_str())?;
         // No checksum shows a row whose key is damaged, and its player must not pass for a new one.
-        if entry.is_none() && self.shelved(Shelf::PLAYER_NAMES, player.as_str())?.is_some() {
+        if record.is_none() && self.shelved(Shelf::PLAYER_NAMES, player.as_str())?.is_some() {
             return Err(Shelf::PLAYERS.damage::<Self>(player.as_str(), "the row is missing"));
         }
-        Ok(entry)
+        Ok(record)
     }
 
     /// The players whose records have this name, by its folded form, in the order of their ids. A
@@ -90,26 +113,40 @@ pub trait Tables: Sized {
     fn named(&mut self, name: &PlayerName) -> Result<Vec<PlayerId>, Self::Error> {
         let prefix = name_key(name.folded(), "");
         let rows = self.shelved_after(Shelf::BY_NAME, &prefix, None, usize::MAX)?;
-        rows.iter().map(|(key, _)| parse::<Self, _>(Shelf::BY_NAME, &key[prefix.len()..])).collect()
+        rows.iter().map(|(key, _)| Shelf::BY_NAME.parse::<Self, _>(&key[prefix.len()..])).collect()
     }
 
-    fn put_entry(&mut self, entry: &Entry) -> Result<(), Self::Error> {
-        let Record { player, name, .. } = &entry.record;
-        shelve_player(self, player.as_str(), Some((name.folded(), to_json(entry).as_bytes())))
+    fn put_record(&mut self, record: &Record) -> Result<(), Self::Error> {
+        let Record { player, name, .. } = record;
+        shelve_player(self, player.as_str(), Some((name.folded(), to_json(record).as_bytes())))
     }
 
-    /// The entry with the lowest id above `player`, by the bytes of the ids.
-    fn entry_after(&mut self, player: Option<&PlayerId>) -> Result<Option<Entry>, Self::Error> {
+    /// As [`Self::put_record`], for a player who is stored under that name already.
+    fn update_record(&mut self, record: &Record) -> Result<(), Self::Error> {
+        Shelf::PLAYERS.put(self, record.player.as_str(), record)
+    }
+
+    fn holder(&mut self, player: &PlayerId) -> Result<Option<Holder>, Self::Error> {
+        Shelf::HOLDERS.get(self, player.as_str())
+    }
+
+    /// The player's record must have been stored.
+    fn put_holder(&mut self, player: &PlayerId, to: Option<&Holder>) -> Result<(), Self::Error> {
+        Shelf::HOLDERS.set(self, player.as_str(), to)
+    }
+
+    /// The record with the lowest id above `player`, by the bytes of the ids.
+    fn record_after(&mut self, player: Option<&PlayerId>) -> Result<Option<Record>, Self::Error> {
         let mut page = Shelf::PLAYERS.page(self, "", player.map(PlayerId::as_str), 1)?;
-        Ok(page.pop().map(|(_, entry)| entry))
+        Ok(page.pop().map(|(_, record)| record))
     }
 
-    fn count_entries(&mut self) -> Result<u64, Self::Error> {
+    fn count_records(&mut self) -> Result<u64, Self::Error> {
         count(self, Shelf::PLAYERS)
     }
 
-    /// Deletes an entry, and keeps `generation` for [`Self::deleted`].
-    fn delete_entry(
+    /// Deletes a record, and keeps `generation` for [`Self::deleted`].
+    fn delete_record(
         &mut self,
         player: &PlayerId,
         generation: Generation,
@@ -121,25 +158,6 @@ pub trait Tables: Sized {
     /// The generation in which the player was last deleted.
     fn deleted(&mut self, player: &PlayerId) -> Result<Option<Generation>, Self::Error> {
         Shelf::DELETED.get(self, player.as_str())
-    }
-
-    /// The adoption after which the last census was settled: 0 in a new store, none in a restored one.
-    fn settled(&mut self) -> Result<Option<u64>, Self::Error> {
-        Ok(Shelf::STANDING.get(self, "settled")?.unwrap_or(Some(0)))
-    }
-
-    fn put_settled(&mut self, adoption: u64) -> Result<(), Self::Error> {
-        Shelf::STANDING.put(self, "settled", &adoption)
-    }
-
-    /// Why the store must not be used any more. It is kept, so that a restart while the witness is
-    /// away cannot bring stale records back into play.
-    fn condemned(&mut self) -> Result<Option<String>, Self::Error> {
-        Ok(Shelf::STANDING.get(self, "condemned")?.flatten())
-    }
-
-    fn put_condemned(&mut self, reason: &str) -> Result<(), Self::Error> {
-        Shelf::STANDING.put(self, "condemned", &reason)
     }
 
     /// The lowest id above `player` that has a quarantined record.
@@ -178,7 +196,7 @@ pub trait Tables: Sized {
     /// All sanctions. Read once, at the start.
     fn sanctions(&mut self) -> Result<Vec<(PlayerId, Sanction)>, Self::Error> {
         let rows = Shelf::SANCTIONS.page(self, "", None, usize::MAX)?.into_iter();
-        rows.map(|(key, it)| Ok((parse::<Self, _>(Shelf::SANCTIONS, &key)?, it))).collect()
+        rows.map(|(key, it)| Ok((Shelf::SANCTIONS.parse::<Self, _>(&key)?, it))).collect()
     }
 
     fn put_sanction(
@@ -188,48 +206,15 @@ pub trait Tables: Sized {
     ) -> Result<(), Self::Error> {
         Shelf::SANCTIONS.set(self, player.as_str(), sanction.as_ref())
     }
-
-    /// All accounts and outboxes. Read once, at the start.
-    fn post(&mut self) -> Result<StoredPost, Self::Error> {
-        let mut post = StoredPost::default();
-        for (key, account) in Shelf::ACCOUNTS.page(self, "", None, usize::MAX)? {
-            post.accounts.insert(parse::<Self, _>(Shelf::ACCOUNTS, &key)?, account);
-        }
-        for (key, parcel) in Shelf::PARCELS.page(self, "", None, usize::MAX)? {
-            let (store, number) = key.split_once(' ').unwrap_or_default();
-            let number = number.parse().map_err(|it| Shelf::PARCELS.damage::<Self>(&key, it))?;
-            post.parcels.insert((parse::<Self, _>(Shelf::PARCELS, store)?, number), parcel);
-        }
-        Ok(post)
-    }
-
-    fn write_post(&mut self, write: PostWrite) -> Result<(), Self::Error> {
-        let parcel_key = |store: StoreId, number: u64| format!("{store} {number:020}");
-        match write {
-            PostWrite::Parcel(store, number, parcel) => {
-                Shelf::PARCELS.put(self, &parcel_key(store, number), &parcel)
-            }
-            PostWrite::Account(store, account) => {
-                let (outbox, last) = (store.to_string(), parcel_key(store, account.acked));
-                while let Some((key, _)) =
-                    self.shelved_after(Shelf::PARCELS, &outbox, None, 1)?.pop()
-                    && key <= last
-                {
-                    self.shelve(Shelf::PARCELS, &key, None)?;
-                }
-                Shelf::ACCOUNTS.put(self, &outbox, &account)
-            }
-        }
-    }
 }
 
-/// Sets or deletes a player's entry, given as their folded name and the entry's JSON.
+/// Sets or deletes a player's record, given as their folded name and the record's JSON.
 pub fn shelve_player<T: Tables>(
     tables: &mut T,
     player: &str,
-    entry: Option<(&str, &[u8])>,
+    record: Option<(&str, &[u8])>,
 ) -> Result<(), T::Error> {
-    let (name, json) = entry.unzip();
+    let (name, json) = record.unzip();
     tables.shelve(Shelf::PLAYERS, player, json)?;
     let before: Option<String> = Shelf::PLAYER_NAMES.get(tables, player)?;
     if before.as_deref() == name {
@@ -253,10 +238,6 @@ fn name_key(folded: &str, player: &str) -> String {
 /// Hexadecimal keeps the order of ids, and leaves the space free to end one.
 fn quarantine_prefix(player: &PlayerId) -> String {
     hex::encode(player.as_str()) + " "
-}
-
-fn parse<T: Tables, V: DeserializeOwned>(shelf: Shelf, key: &str) -> Result<V, T::Error> {
-    serde_json::from_value(key.into()).map_err(|error| shelf.damage::<T>(key, error))
 }
 
 fn count<T: Tables>(tables: &mut T, shelf: Shelf) -> Result<u64, T::Error> {

@@ -6,7 +6,6 @@ use crate::metronome::Metronome;
 use crate::model::NodeName;
 use crate::model::limits::VAULT_QUEUE;
 use crate::vault::{Job, Question, Report, Standing, Work};
-use crate::wire::Code;
 use crate::{Node, Output, replica};
 
 impl Node {
@@ -20,9 +19,12 @@ impl Node {
         }
         let session = *session;
         match question {
-            Question::Census(request, purpose) => self.request_census(node, request, purpose),
-            // Each node bounds its own parcels and copies. Other questions can be dropped: they time out.
-            Question::Post(_) | Question::Holding(_) | Question::Copies(_) => {
+            // Each node bounds these itself. Other questions can be dropped: they time out.
+            Question::Open(..)
+            | Question::Stalled(_)
+            | Question::Once(_)
+            | Question::Batch(_)
+            | Question::Collect(_) => {
                 self.give_job(node.clone(), Work::Answer(session, question));
             }
             _ if self.vault.backlog >= VAULT_QUEUE => {}
@@ -49,12 +51,6 @@ impl Node {
         }
     }
 
-    /// Whether the vault on this host has been adopted, and no census has been settled since.
-    pub(crate) fn is_unsettled(&self) -> bool {
-        let vault = self.vault.serving.zip(self.meta.vault);
-        vault.is_some_and(|(vault, pin)| vault.store == pin.store && !vault.knows_all(pin.adoption))
-    }
-
     pub(crate) fn handle_vault_away(&mut self, trouble: Option<String>) {
         let (served, is_news) =
             (self.vault.serving.take().is_some(), trouble != self.vault.trouble);
@@ -69,9 +65,6 @@ impl Node {
         (self.vault.trouble, self.vault.backlog) = (trouble, 0);
         if served {
             self.metronome = Metronome::default();
-            self.abort_census(
-                Code::VaultUnreachable.because("the vault has gone meanwhile; try again"),
-            );
         }
         self.review_vault();
     }
@@ -88,7 +81,7 @@ impl Node {
             if self.settings.database {
                 return self.handle_vault_away(Some(format!(
                     "{fault}; name the newest database in the `url_file`, or `zonemesh backup` this \
-                     one and `zonemesh restore --only vault` that"
+                     one and `zonemesh restore` that"
                 )));
             }
             let reason = format!("{fault}; put the newest file back, or use `zonemesh restore`");
@@ -111,16 +104,16 @@ impl Node {
         for player in news.quarantined {
             self.counters.quarantined += 1;
             self.warn(format!(
-                "quarantined a record of player {player}: it came home after it had been replaced"
+                "quarantined a record of player {player}: its node had lost its hold on it"
             ));
+        }
+        for (node, count) in news.fenced {
+            self.warn(format!("node {node} is fenced, and its {count} players have come to rest"));
         }
         for (node, session, answer) in news.answers {
             if self.members.get(&node).is_some_and(|member| member.session == session) {
-                self.send(&node, Control::FromVault(answer));
+                self.send_at_once(&node, Control::FromVault(answer));
             }
-        }
-        if let Some((count, reply)) = news.settled {
-            self.finish_census(count, reply);
         }
     }
 }

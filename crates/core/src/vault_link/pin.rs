@@ -3,12 +3,13 @@
 //!
 //! Only the vault's host makes the first pin, and the others learn it from any peer. A host that has
 //! lost its disk has lost its pin too, so it cannot tell a new mesh from its own amnesia: it waits
-//! until most nodes have said that they know no vault either.
+//! until most nodes have said that they know no vault either. A restored store waits for all.
 
 use super::Line;
 use crate::control::Profile;
 use crate::model::NodeName;
-use crate::stored::{Owner, Pin};
+use crate::replica::Health;
+use crate::stored::Pin;
 use crate::vault::Standing;
 use crate::wire::reply::Adopted;
 use crate::wire::request::VaultAdopt;
@@ -28,11 +29,13 @@ impl Node {
     pub(crate) fn profile(&self) -> Profile {
         Profile {
             version: VERSION.into(),
-            store: self.post.id(),
             vault: self.settings.vault.clone(),
             pin: self.meta.vault,
             serves: self.vault.serving,
-            copy: self.vault.replica.health.clone(),
+            copy: self.vault.replica.health().cloned(),
+            may_have_vault: self.settings.database
+                || self.meta.inherits.is_some()
+                || !self.vault.replica.has_spoken(),
             trouble: self.vault.trouble.clone(),
             asks_in: self.pinned_line().and_then(|line| line.term),
             peers: self.peers_digest,
@@ -51,17 +54,14 @@ impl Node {
     pub(crate) fn vault_host(&self) -> Option<&NodeName> {
         let is_pinned = |store| self.meta.vault.is_some_and(|pin| pin.store == store);
         let serving = self.partners().filter_map(|(node, profile)| Some((node, profile.serves?)));
-        let best = serving.max_by_key(|(_, vault)| (is_pinned(vault.store), vault.term));
+        let best = serving
+            .max_by_key(|(_, vault)| (is_pinned(vault.store), vault.is_restored, vault.term));
         best.map(|(node, _)| node).or(self.settings.vault.as_ref())
     }
 
     /// How the vault stands that answers on the vault's node, pinned or not.
     pub(crate) fn vault_standing(&self) -> Option<Standing> {
         self.members.profile(self.vault_host()?)?.serves
-    }
-
-    pub(crate) fn adoption(&self) -> u64 {
-        self.meta.vault.map_or(0, |pin| pin.adoption)
     }
 
     /// The profiles of the other nodes that name the same vault as this one.
@@ -74,6 +74,12 @@ impl Node {
         match (self.meta.vault, newest, self.vault.serving) {
             (None, Some(pin), _) => self.pin(pin),
             (Some(ours), Some(pin), _) if pin.adoption > ours.adoption => self.pin(pin),
+            (ours, _, Some(Standing { store, is_restored: true, .. })) => {
+                let is_new = ours.is_none_or(|pin| pin.store != store);
+                if is_new && self.has_no_rival() {
+                    self.pin(Pin::after(ours, store, self.now.wall));
+                }
+            }
             (None, None, Some(Standing { store, .. })) => {
                 let (unpinned, listed) =
                     (1 + self.fellows().count(), 1 + self.settings.peers.len());
@@ -85,11 +91,22 @@ impl Node {
         }
     }
 
-    fn pin(&mut self, pin: Pin) {
+    /// Whether every listed node has said that it has nothing that a game has stored in the pinned vault.
+    fn has_no_rival(&self) -> bool {
+        let counts = |copy: &Health| {
+            let is_pinned = self.meta.vault.is_some_and(|pin| pin.store == copy.store);
+            !copy.is_blank && (is_pinned || copy.voters.len() > 1)
+        };
+        let has_none = |it: &&Profile| {
+            (self.settings.database || !it.may_have_vault) && !it.copy.as_ref().is_some_and(counts)
+        };
+        self.fellows().filter(has_none).count() == self.settings.peers.len()
+    }
+
+    pub(super) fn pin(&mut self, pin: Pin) {
         self.info(format!("the vault is the store {}", pin.store));
         self.meta.vault = Some(pin);
         self.write_meta();
-        self.enrol(pin.store, &Owner::Vault);
     }
 
     pub(super) fn pinned_line(&self) -> Option<Line> {
@@ -117,9 +134,29 @@ impl Node {
         let vault = self.vault_host()?;
         let profile = self.members.profile(vault);
         let (text, lasting) = match (profile.map(|profile| profile.serves), self.meta.vault) {
+            (None, _)
+                if !self.settings.peers.contains_key(vault) && *vault != self.settings.name =>
+            {
+                (
+                    format!(
+                        "its founder {vault} is not listed, and no other node serves it; start \
+                         the one that does, or `zonemesh peer forget` the one that did"
+                    ),
+                    false,
+                )
+            }
             (None, _) => (format!("the vault's node {vault} is down"), false),
             _ if self.embargo(vault).is_some() => (self.embargo(vault)?, true),
             (Some(None), _) => (format!("the vault on {vault} has not started"), false),
+            (Some(Some(Standing { is_restored: true, .. })), _) => {
+                let text = format!(
+                    "the vault on {vault} is from a backup, and another node has a copy that may \
+                     be newer, or is down. To use the backup, run `zonemesh vault adopt --go-back`; \
+                     to use that copy, start its node, and if it cannot serve alone, `zonemesh peer \
+                     forget {vault}` there"
+                );
+                (text, false)
+            }
             (Some(Some(_)), None) => {
                 let text = format!(
                     "the vault on {vault} is new, and serves once more than half of the listed nodes \
@@ -177,37 +214,35 @@ impl Node {
     fn check_no_copy_is_left(&self) -> Handled {
         let host = self.vault_host().and_then(|node| self.members.profile(node));
         let is_replicated = host.is_some_and(|it| it.copy.is_some()) && self.seats() > 1;
-        let away = self.settings.voters.iter().find(|node| !self.members.has(node));
+        let is_unknown =
+            |node: &&NodeName| self.members.profile(node).is_none_or(|it| it.may_have_vault);
+        let away = self.settings.voters.iter().find(is_unknown);
         let finding = match (self.copies().next(), away.filter(|_| is_replicated)) {
             (Some((node, _)), _) => format!("{node} has a copy of the vault"),
-            (None, Some(node)) => format!("{node} is down, and may have a copy of the vault"),
+            (None, Some(node)) => format!("{node} may have a copy of the vault"),
             (None, None) => return Ok(()),
         };
         Err(Code::NotAllowed.because(format!(
-            "{finding}, which is newer than any backup; with more than half of its voters up, the \
-             vault serves by itself. To give up all that it has, add `--go-back`"
+            "{finding}, which may be newer than any backup. To give up all that it has, add \
+             `--go-back`"
         )))
     }
 
     pub(crate) fn vault_adopt(&mut self, caller: &Caller, d: VaultAdopt) -> Handled {
-        let Some(Standing { store, .. }) = self.vault_standing() else {
+        let Some(Standing { store, is_restored, .. }) = self.vault_standing() else {
             return self.need_vault().and(Err(self.vault_unreachable()));
         };
-        if self.post.is_retired(store) {
-            return Err(Code::NotAllowed.because(format!(
-                "the store {store} was the vault before another was adopted, so it may be out of \
-                 date; `zonemesh backup` it, `zonemesh restore` that, and adopt the result"
-            )));
-        }
         let replaces = self.meta.vault.filter(|pin| pin.store != store);
-        if replaces.is_some() && d.go_back != Some(true) {
+        if (replaces.is_some() || is_restored && self.meta.vault.is_none())
+            && d.go_back != Some(true)
+        {
             self.check_no_copy_is_left()?;
         }
         let changed = self.meta.vault.is_none() || replaces.is_some();
         if changed && d.dry_run != Some(true) {
-            // By the clock too, so that it outranks an adoption that this node has not heard of.
-            let later = |pin: Pin| pin.adoption.saturating_add(1).max(self.now.wall.0 / 1000);
-            self.pin(Pin { store, adoption: replaces.map_or(0, later) });
+            let is_first = replaces.is_none() && !is_restored;
+            let later = Pin::after(replaces, store, self.now.wall);
+            self.pin(if is_first { Pin { store, adoption: 0 } } else { later });
             self.review_vault();
         }
         let replaces = replaces.map(|pin| pin.store.to_string());

@@ -1,15 +1,18 @@
 //! Requests that are one question to the vault and its answer: look-ups, mutes, bans and support.
+//!
+//! Each is asked again of the next leader. Once a change has been sent, it waits for its answer for as
+//! long as that takes: a request that fails has changed nothing.
 
 use crate::Node;
 use crate::barrier::Then;
-use crate::census::CENSUS_TIME;
 use crate::control::Control;
 use crate::maps::MapQuestion;
 use crate::model::limits::named;
 use crate::model::{Json, Letter, PlayerId};
+use crate::picking::keys_where;
 use crate::stored::{Sanction, Serial};
 use crate::timers::Timer;
-use crate::vault::{Question, Summary, Support, Who, WorldTask};
+use crate::vault::{Once, Question, Summary, Support, Who, WorldTask};
 use crate::wire::Failure;
 use crate::wire::reply::LookedUp;
 use crate::wire::request::PlayerOrName;
@@ -21,6 +24,8 @@ pub(super) struct Asked {
     question: Question,
     /// What an operator is told once it is done.
     text: String,
+    /// It is a change, and has been sent.
+    pub is_proposed: bool,
 }
 
 impl Asked {
@@ -29,7 +34,7 @@ impl Asked {
             Question::Map(MapQuestion::Request { bytes, .. }) => *bytes,
             Question::World(_, _, WorldTask::Save { state, .. }) => state.size(),
             Question::Metronome(_, booking) => booking.size(),
-            Question::Support(_, Support::Put(d, _)) => {
+            Question::Support(_, Support::Put(d)) => {
                 let letters = d.inbox.iter().flatten().map(Letter::size);
                 let inventory = d.inventory.iter().map(|inventory| inventory.size());
                 d.state.iter().map(Json::size).chain(inventory).chain(letters).sum()
@@ -52,31 +57,49 @@ impl Node {
         question: impl FnOnce(Serial) -> Question,
     ) -> Handled {
         self.need_vault()?;
+        self.inquire_anyway(caller, text, question)
+    }
+
+    /// Waits for the vault, even if that is not expected to come by itself.
+    pub(super) fn inquire_anyway(
+        &mut self,
+        caller: &Caller,
+        text: String,
+        question: impl FnOnce(Serial) -> Question,
+    ) -> Handled {
         let serial = self.serial();
-        let asked = Asked { caller: caller.clone(), question: question(serial), text };
+        let asked =
+            Asked { caller: caller.clone(), question: question(serial), text, is_proposed: false };
         let bytes = self.vault.question_bytes + asked.size();
         Failure::check_count("bytes that wait for the vault", bytes, named::REQUEST_BACKLOG_BYTES)?;
         self.vault.question_bytes = bytes;
-        let is_slow = asked.question.is_slow() && self.vault.is_open();
-        let patience = if is_slow { 2 * CENSUS_TIME } else { self.settings.timeouts.handshake };
-        self.ask_vault(asked.question.clone());
         self.vault.questions.insert(serial, asked);
-        self.set_timer(Timer::Question(serial), patience);
+        self.set_timer(Timer::Question(serial), self.settings.timeouts.handshake);
+        self.put_question(serial);
         Ok(())
     }
 
-    pub(super) fn ask_waiting_questions(&mut self) {
-        let questions = self.vault.questions.values();
-        for question in questions.map(|asked| asked.question.clone()).collect::<Vec<_>>() {
-            self.ask_vault(question);
+    fn put_question(&mut self, serial: Serial) {
+        let vault = &mut self.vault;
+        let Some(asked) = vault.questions.get_mut(&serial).filter(|_| vault.line.is_some()) else {
+            return;
+        };
+        let mut question = asked.question.clone();
+        if question.is_change() {
+            asked.is_proposed = true;
+            self.timers.cancel(&Timer::Question(serial));
+            let done = std::mem::take(&mut vault.done);
+            question = Question::Once(Box::new(Once { serial, question, done }));
         }
+        self.ask_vault(question);
     }
 
-    /// The vault has gone with questions in hand. They are not asked again, for some change things.
-    pub(super) fn interrupt_questions(&mut self) {
-        for serial in self.vault.questions.keys().copied().collect::<Vec<_>>() {
-            self.question_timed_out(serial);
-        }
+    pub(super) fn ask_waiting_questions(&mut self) {
+        // The opening has said which answers are still wanted.
+        self.vault.done.clear();
+        keys_where(&self.vault.questions, |_| true)
+            .into_iter()
+            .for_each(|it| self.put_question(it));
     }
 
     pub(super) fn handle_reply(&mut self, serial: Serial, reply: &Json) {
@@ -92,9 +115,7 @@ impl Node {
 
     fn take_question(&mut self, serial: Serial) -> Option<Asked> {
         self.timers.cancel(&Timer::Question(serial));
-        let asked = self.vault.questions.remove(&serial)?;
-        self.vault.question_bytes -= asked.size();
-        Some(asked)
+        self.vault.take_question(serial)
     }
 
     pub(super) fn handle_found(&mut self, serial: Serial, summary: Summary) {
@@ -124,8 +145,6 @@ impl Node {
     }
 
     pub(crate) fn question_timed_out(&mut self, serial: Serial) {
-        let mut failure = self.vault_unreachable();
-        failure.message += "; if this asked for a change, it may have been made";
-        self.fail_question(serial, failure);
+        self.fail_question(serial, self.vault_unreachable());
     }
 }

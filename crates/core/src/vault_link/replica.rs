@@ -21,11 +21,22 @@ const BUSY_TICKS: u32 = 300;
 pub(super) struct ReplicaLink {
     /// What the replica was last told.
     view: Option<View>,
-    pub health: Option<Health>,
+    /// What it last said of its copy, once it has said anything.
+    health: Option<Option<Health>>,
     /// The ticks that have passed since one was given that has not been answered.
     overdue: Option<u32>,
     /// The bytes of the packets that were given since then.
     given_bytes: usize,
+}
+
+impl ReplicaLink {
+    pub fn has_spoken(&self) -> bool {
+        self.health.is_some()
+    }
+
+    pub fn health(&self) -> Option<&Health> {
+        self.health.as_ref()?.as_ref()
+    }
 }
 
 impl Node {
@@ -98,9 +109,10 @@ impl Node {
                 self.handle_vault_away(None);
             }
             replica::Output::Health(health) => {
-                self.vault.replica.health = health;
+                self.vault.replica.health = Some(health);
                 self.review_vault();
             }
+            replica::Output::Notice(text) => self.give_notice(text),
             replica::Output::MayStop => self.finish_stopping(),
             replica::Output::Log(level, text) => {
                 self.outputs.push_back(Output::Log { level, text })
@@ -110,15 +122,15 @@ impl Node {
 
     /// A node that leads the vault hands over before it stops.
     pub(crate) fn prepare_to_stop(&mut self) {
-        let has_others = self.vault.replica.health.as_ref().is_some_and(|it| it.voters.len() > 1);
+        let has_others = self.vault.replica.health().is_some_and(|it| it.voters.len() > 1);
         match self.vault.serving.is_some() && has_others {
             true => self.tell_replica(replica::Input::Stop),
             false => self.finish_stopping(),
         }
     }
 
-    /// Parcels that have arrived leave the disk first, or a restored vault would get them again.
     fn finish_stopping(&mut self) {
+        self.journal.flush(&mut self.gate);
         self.gate.await_all();
         self.gate.hold(Effect::MayStop);
     }
@@ -138,11 +150,11 @@ impl Node {
                  {rival}'s, or if that one is out of date, stop {rival} and move its vault.db away"
             ));
         }
-        let (_, Health { voters, .. }) = self.copies().find(|(_, copy)| copy.voters.len() > 1)?;
+        let (_, copy) = self.copies().find(|(_, copy)| copy.voting().len() > 1)?;
+        let voters = copy.voting();
         let here: BTreeSet<_> = self.copies().map(|(node, _)| node).collect();
-        let missing =
-            Vec::from_iter(voters.iter().filter(|it| !here.contains(it)).map(NodeName::as_str));
-        Some(if 2 * missing.len() < voters.len() {
+        let missing = Vec::from_iter(voters.difference(&here).map(|node| node.as_str()));
+        Some(if copy.has_quorum(&here) {
             "the vault's voters are choosing a leader".into()
         } else {
             format!(
@@ -154,16 +166,17 @@ impl Node {
         })
     }
 
-    /// How many voters the vault should have.
+    /// How many copies the vault should have.
     pub(super) fn seats(&self) -> usize {
-        replica::seats(self.settings.voters.len())
+        replica::copies(self.settings.voters.len())
     }
 
     /// As the leader has them. `None` while there is none, and for a vault in a database.
     pub(crate) fn vault_copies(&self) -> Option<VaultCopies> {
         let (_, health) = self.copies().find(|(node, _)| Some(*node) == self.vault.node())?;
         Some(VaultCopies {
-            voters: health.voters.iter().cloned().collect(),
+            voters: health.voting().into_iter().cloned().collect(),
+            mirror: health.mirror.clone().filter(|mirror| self.members.has(mirror)),
             behind: health.behind.iter().cloned().collect(),
             seats: self.seats(),
             to_spare: health.to_spare,

@@ -30,6 +30,8 @@ pub(super) struct Command {
     pub prompt: bool,
     /// It may wait for another zone, another node or the vault.
     pub waits: bool,
+    /// It is about a world's registration, and its reply keeps its order with the others that are.
+    pub registers: bool,
     pub operator_only: bool,
     pub run: fn(&mut Node, &Caller, &Request) -> Handled,
     fields: fn(&mut SchemaGenerator) -> Schema,
@@ -62,6 +64,7 @@ macro_rules! commands {
                 kind: Kind::$kind,
                 prompt: false,
                 waits: false,
+                registers: false,
                 operator_only: false,
                 run: |node, caller, request| node.$handler(caller, request.fields()?),
                 fields: |generator| fields_of(Node::$handler, generator),
@@ -96,9 +99,9 @@ const COMMANDS: &[Command] = commands! {
     "player-lookup" => player_lookup: Repeatable + waits => reply::LookedUp,
     "subscribe" => subscribe: Repeatable + prompt + waits => reply::Subscribed,
     "unsubscribe" => unsubscribe: Repeatable + prompt,
-    "world-register" => world_register: Repeatable + waits => reply::Registered,
-    "world-update" => world_update: Repeatable,
-    "world-unregister" => world_unregister: Once,
+    "world-register" => world_register: Repeatable + waits + registers => reply::Registered,
+    "world-update" => world_update: Repeatable + registers,
+    "world-unregister" => world_unregister: Once + registers,
     "world-resolve" => world_resolve: Repeatable + prompt + waits => reply::World,
     "world-list" => world_list: Repeatable + prompt => reply::Worlds,
     "world-call" => world_call: Once + prompt + waits => reply::Answer,
@@ -148,8 +151,7 @@ const COMMANDS: &[Command] = commands! {
     "trace" => trace: Repeatable + prompt + operator_only,
     "vault-adopt" => vault_adopt: Repeatable + operator_only => reply::Adopted,
     "reload" => request_reload: Repeatable + waits + operator_only => reply::Reloaded,
-    "vault-settle" => vault_settle: Once + waits + operator_only => reply::Settled,
-    "peer-forget" => peer_forget: Once + waits + operator_only => reply::Settled,
+    "peer-forget" => peer_forget: Once + waits + operator_only => reply::Forgotten,
     "player-get" => player_get: Repeatable + waits + operator_only => reply::StoredPlayer,
     "player-belongings" => player_belongings: Repeatable + waits + operator_only => mail::Owned,
     "player-export" => player_export: Repeatable + waits + operator_only => reply::Exported,
@@ -157,7 +159,6 @@ const COMMANDS: &[Command] = commands! {
     "player-kick" => player_kick: Once + waits + operator_only => reply::Text,
     "player-delete" => player_delete: Once + waits + operator_only,
     "quarantine-list" => quarantine_list: Repeatable + waits + operator_only => reply::Quarantine,
-    "quarantine-resolve" => quarantine_resolve: Once + waits + operator_only,
     "sign-in" => sign_in_again: Repeatable => reply::SignedIn,
 };
 

@@ -21,6 +21,8 @@ pub(super) use self::sign_in::Refusals;
 pub(super) use self::trace::Tracers;
 use super::conn::Stall;
 use super::gate::Effect;
+use super::journal::Promise;
+use super::players::not_yours;
 use super::stored::{OpKey, Serial};
 use super::{ConnId, Node};
 use crate::model::limits::named;
@@ -44,6 +46,10 @@ pub(super) struct Zone {
     /// Kept so that a reload which drops the token can end the connection.
     token: Token,
     unanswered: usize,
+    /// The journal's last entry that something for this connection has waited for.
+    pub awaits: u64,
+    /// What that was when it last gave up a world, which it must not hear of before its logouts.
+    pub unregistered_at: u64,
     undecided_ops: BTreeSet<String>,
 }
 
@@ -58,6 +64,11 @@ pub(super) struct Caller {
 }
 
 impl Caller {
+    pub fn size(&self) -> usize {
+        let op = self.op.as_ref().map_or(0, |(_, op)| op.len());
+        256 + op + self.id.as_ref().map_or(0, |id| id.get().len())
+    }
+
     pub fn op(&self) -> Option<&OpKey> {
         self.op.as_ref()
     }
@@ -72,7 +83,7 @@ impl Node {
         if self.conns.tapped.contains(&conn) {
             self.show_to_tracers(conn, Direction::In, frame);
         }
-        let load = self.gate.load();
+        let load = (self.gate.load(), self.journal.last());
         if let Err(failure) = self.dispatch(conn, frame) {
             let Salvage { c, id } = Salvage::of(frame);
             let from = c.as_deref().unwrap_or("error");
@@ -81,7 +92,9 @@ impl Node {
             self.gate.hold(Effect::Frame(conn, reply));
         }
         // Only a zone that adds to the disk's backlog waits for it, so chat goes on.
-        if self.gate.is_full() && self.gate.load() > load {
+        if self.gate.is_full() && self.gate.load() > load.0
+            || self.is_vault_behind() && self.journal.last() > load.1
+        {
             self.conns.stall(conn, Stall::Disk);
         } else if self.conns.is_swamped(self.now.mono, conn) {
             self.conns.stall(conn, Stall::Unread);
@@ -116,6 +129,10 @@ impl Node {
             let count = zone.unanswered + 1;
             Failure::check_count("unanswered requests", count, named::REQUESTS_IN_FLIGHT)?;
         }
+        if !command.prompt {
+            let what = "bytes of replies that wait for the vault";
+            Failure::check_count(what, self.promises.bytes(), named::JOURNAL_BYTES)?;
+        }
         let op = request.op.as_ref().filter(|_| command.kind != Kind::Repeatable);
         if let Some(op) = op
             && !zone.undecided_ops.insert(op.clone())
@@ -137,49 +154,107 @@ impl Node {
             replayed => replayed.map(drop),
         };
         if let Err(failure) = handled {
-            self.fail(&caller, failure);
+            self.refuse(caller, failure);
         }
         Ok(())
     }
 
     pub(super) fn reply(&mut self, caller: &Caller, fields: &impl Serialize) {
+        self.reply_after(0, caller, fields);
+    }
+
+    /// Replies once the vault has that entry of the journal. Should the node be fenced first, the
+    /// request has changed nothing, and fails.
+    pub(super) fn reply_after(&mut self, entry: u64, caller: &Caller, fields: &impl Serialize) {
         if caller.op.is_some() {
-            let fields = self.keep_receipt(caller, fields);
-            self.answer(caller, true, fields.as_str());
+            let fields = self.keep_receipt(entry, caller, fields);
+            self.answer(entry, caller, true, fields.as_str());
         } else if caller.quiet {
-            self.answer(caller, true, "");
+            self.answer(entry, caller, true, "");
         } else {
-            self.answer(caller, true, &to_json(fields));
+            self.answer(entry, caller, true, &to_json(fields));
         }
     }
 
     pub(super) fn fail(&mut self, caller: &Caller, failure: Failure) {
         self.count_failure(caller.command.name, &failure);
-        self.answer(caller, false, &to_json(&failure));
+        // A zone must hear where a player has gone before it hears that they have.
+        let has_lost_players = failure.detail.contains_key("players");
+        let zone = self.conns.zone(caller.conn).filter(|_| has_lost_players);
+        let entry = zone.map_or(0, |zone| zone.awaits);
+        self.answer(entry, caller, false, &to_json(&failure));
     }
 
-    fn answer(&mut self, caller: &Caller, status: bool, fields: &str) {
+    fn answer(&mut self, mut entry: u64, caller: &Caller, status: bool, fields: &str) {
         if let Some(zone) = self.conns.zone(caller.conn) {
             zone.unanswered -= 1;
+            if caller.command.registers {
+                entry = zone.unregistered_at;
+            }
             if let Some((_, op)) = &caller.op {
                 zone.undecided_ops.remove(op);
             }
         }
-        if status && caller.quiet {
-            return;
-        }
-        let frame = packet::reply_frame(caller.command.name, caller.id.as_deref(), status, fields);
-        if status && caller.command.prompt && caller.op.is_none() {
-            self.conns.send(self.now.mono, caller.conn, &frame);
-        } else {
-            self.gate.hold(Effect::Frame(caller.conn, frame));
+        let Caller { conn, command, ref id, .. } = *caller;
+        let frame = (!status || !caller.quiet)
+            .then(|| packet::reply_frame(command.name, id.as_deref(), status, fields));
+        match (frame, self.must_wait_for(entry)) {
+            (Some(frame), true) if !status || command.registers => {
+                self.promise(entry, conn, Promise::Behind(Effect::Frame(conn, frame)));
+            }
+            (None, true) if command.registers => {}
+            (frame, true) => {
+                let reply = frame.map(|frame| Effect::Frame(conn, frame));
+                self.promise(entry, conn, Promise::Reply(reply, caller.clone()));
+            }
+            (Some(frame), false) if status && command.prompt && caller.op.is_none() => {
+                self.conns.send(self.now.mono, conn, &frame);
+            }
+            (Some(frame), false) => self.gate.hold(Effect::Frame(conn, frame)),
+            (None, false) => {}
         }
     }
 
-    /// Sends an event behind the writes and the replies so far.
+    fn promise(&mut self, entry: u64, conn: ConnId, promise: Promise) {
+        self.conns.zone(conn).into_iter().for_each(|zone| zone.awaits = zone.awaits.max(entry));
+        self.promises.make(&self.gate, entry, promise);
+    }
+
+    /// For a node that has been fenced: the vault will never take what its journal still has. Returns
+    /// the requests that are undecided again, each with how it fails.
+    pub(super) fn break_promises(&mut self) -> Vec<(Caller, Failure)> {
+        let (promises, mut broken) = (std::mem::take(&mut self.promises), Vec::new());
+        for (entry, promise) in promises.iter() {
+            if let Promise::Reply(_, caller) = promise
+                && let Some(zone) = self.conns.zone(caller.conn)
+            {
+                zone.unanswered += 1;
+                zone.undecided_ops.extend(caller.op.iter().map(|(_, op)| op.clone()));
+                let mut players = self.journal.players_in(entry);
+                players.extend(promises.guests_of(entry));
+                broken.push((caller.clone(), not_yours(&players)));
+            }
+        }
+        for promise in promises.into_all() {
+            if let Promise::Behind(effect) = promise {
+                self.gate.hold(effect);
+            }
+        }
+        broken
+    }
+
+    /// Sends an event behind the writes so far, and the replies that wait for no more than those.
     pub(super) fn tell(&mut self, conn: ConnId, event: &impl Event) {
-        let frame = packet::frame(&[packet::event_json(event).as_bytes()]);
-        self.gate.hold(Effect::Frame(conn, frame));
+        self.tell_after(0, conn, event);
+    }
+
+    /// Sends an event once the vault has that entry of the journal, and never if it does not get it.
+    pub(super) fn tell_after(&mut self, entry: u64, conn: ConnId, event: &impl Event) {
+        let frame = Effect::Frame(conn, packet::frame(&[packet::event_json(event).as_bytes()]));
+        match self.must_wait_for(entry) {
+            true => self.promise(entry, conn, Promise::Event(frame)),
+            false => self.gate.hold(frame),
+        }
     }
 
     /// Sends an event to every zone on this node.
@@ -200,6 +275,9 @@ impl Node {
     /// A connection that ends aborts its undecided requests: none of them can commit from here on.
     pub(super) fn zone_ended(&mut self, conn: ConnId, zone: Zone, cause: &str) {
         self.runs.remove(&zone.run);
+        if self.must_wait_for(zone.awaits) {
+            self.promises.abandon(conn);
+        }
         self.end_trace(conn);
         self.abandon_barriers(conn);
         self.abandon_logins(conn);
@@ -209,6 +287,7 @@ impl Node {
         self.abandon_matches(conn);
         self.abandon_starts(conn);
         self.seats.abandon_claims(conn);
+        self.receipts.abandon_doubts(conn);
         self.calls.abandon(conn);
         self.movement.abandon(conn);
         self.orders.abandon(conn);

@@ -3,22 +3,23 @@
 //! A receipt is written in the transaction of the change that it stands for, so after any crash
 //! there are both or neither.
 //!
-//! A reply that grants a player has their state, and a rush of those would leave no room for any
-//! other receipt. So the oldest give up their states, which the records have too.
+//! A reply that grants a player has their state and inbox, and a rush of those would leave no room for any
+//! other receipt. So the oldest give those up, which the records have too.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::Caller;
 use super::commands::{Command, Kind};
-use crate::Node;
-use crate::model::limits::{OP_STATE_BYTES, named};
+use crate::model::limits::{OP_STATE_BYTES, REQUESTS_IN_FLIGHT, named};
 use crate::model::{Epoch, Json, Moment, PlayerId, WorldName};
 use crate::stored::{OpKey, Receipt, Write};
 use crate::wire::packet::to_body;
 use crate::wire::{Code, Failure};
+use crate::{ConnId, Node, vault};
 
 #[derive(Debug, Default)]
 pub(crate) struct Receipts {
@@ -29,6 +30,10 @@ pub(crate) struct Receipts {
     /// How many of `ages`, from the front, have no state left to give up.
     lean: usize,
     bytes: usize,
+    /// By the journal's entry that each stands for.
+    by_entry: BTreeMap<u64, OpKey>,
+    /// Requests that a store which this node has lost may have carried out, and how each fails if not.
+    doubts: Vec<(Caller, Failure)>,
 }
 
 /// The fields of a reply that grants a player.
@@ -41,10 +46,6 @@ struct Grant {
     world: WorldName,
 }
 
-fn size(op: &OpKey, receipt: &Receipt) -> usize {
-    256 + 2 * op.1.len() + receipt.reply.size()
-}
-
 impl Receipts {
     pub fn bytes(&self) -> usize {
         self.bytes
@@ -52,13 +53,30 @@ impl Receipts {
 
     fn insert(&mut self, now: Moment, op: OpKey, receipt: Receipt) {
         self.remove(&op);
-        self.bytes += size(&op, &receipt);
+        self.bytes += receipt.size(&op);
         self.ages.push_back((now, op.clone()));
+        self.by_entry.extend((receipt.entry > 0).then(|| (receipt.entry, op.clone())));
         self.all.insert(op, (now, receipt));
     }
 
-    fn remove(&mut self, op: &OpKey) {
-        self.bytes -= self.all.remove(op).map_or(0, |(_, receipt)| size(op, &receipt));
+    fn remove(&mut self, op: &OpKey) -> Option<Receipt> {
+        let (_, receipt) = self.all.remove(op)?;
+        self.bytes -= receipt.size(op);
+        self.by_entry.remove(&receipt.entry);
+        Some(receipt)
+    }
+
+    pub fn of_entry(&self, entry: u64) -> Option<(OpKey, Receipt)> {
+        let op = self.by_entry.get(&entry)?;
+        Some((op.clone(), self.all.get(op)?.1.clone()))
+    }
+
+    fn after(&self, entry: u64) -> Vec<OpKey> {
+        self.by_entry.range(entry + 1..).map(|(_, op)| op.clone()).collect()
+    }
+
+    pub fn abandon_doubts(&mut self, conn: ConnId) {
+        self.doubts.retain(|(caller, _)| caller.conn != conn);
     }
 
     /// Takes the state out of the oldest grant that has one, if the receipts are too large.
@@ -71,6 +89,7 @@ impl Receipts {
                 && let Ok(mut fields) = serde_json::from_str::<Fields>(receipt.reply.as_str())
                 && fields.remove("state").is_some()
             {
+                fields.remove("inbox");
                 let reply = to_body(&fields);
                 self.bytes = self.bytes + reply.size() - receipt.reply.size();
                 receipt.reply = reply;
@@ -94,23 +113,27 @@ impl Node {
         let Some(op) = &caller.op else {
             return Ok(false);
         };
-        let Some((_, Receipt { command, reply })) = self.receipts.all.get(op).cloned() else {
+        let Some((_, Receipt { command, reply, entry })) = self.receipts.all.get(op).cloned()
+        else {
             let what = "bytes of replies kept for `op`";
-            return Failure::check_count(what, self.receipts.bytes, named::OP_BYTES)
-                .map(|()| false);
+            // Logins leave room, so that those who are in can still save and go.
+            let reserve = if caller.command.kind == Kind::Grants { OP_STATE_BYTES } else { 0 };
+            let bytes = self.receipts.bytes + reserve;
+            return Failure::check_count(what, bytes, named::OP_BYTES).map(|()| false);
         };
         if command != caller.command.name {
             let message = format!("this `op` was used for `{command}`; give each request its own");
             return Err(Code::BadRequest.because(message));
         }
         self.counters.replayed_ops += 1;
-        match serde_json::from_str::<Grant>(reply.as_str()) {
-            Ok(grant) if caller.command.kind == Kind::Grants => {
+        let grants = caller.command.kind == Kind::Grants;
+        match grants.then(|| serde_json::from_str::<Grant>(reply.as_str())) {
+            Some(Ok(grant)) => {
                 let whole = self.with_state(&reply, &grant).unwrap_or(reply);
-                self.answer(caller, true, whole.as_str());
+                self.answer(entry, caller, true, whole.as_str());
                 self.correct_grant(caller.conn, &grant.player, grant.epoch, &grant.world);
             }
-            _ => self.answer(caller, true, reply.as_str()),
+            _ => self.answer(entry, caller, true, reply.as_str()),
         }
         Ok(true)
     }
@@ -118,10 +141,58 @@ impl Node {
     /// Completes a grant that has given up its state. A player who has gone since has none.
     fn with_state(&self, reply: &Json, grant: &Grant) -> Option<Json> {
         let record = self.holdings.get(&grant.player).map(|holding| &holding.record);
-        let state = to_body(&record.filter(|it| it.epoch == grant.epoch).map(|it| &it.state));
+        let record = record.filter(|it| it.epoch == grant.epoch);
+        let state = to_body(&record.map(|it| &it.state));
+        let inbox = record.map_or(to_body(&[(); 0]), |it| to_body(&it.belongings.mail.inbox));
         let mut fields: Fields = serde_json::from_str(reply.as_str()).ok()?;
         let had_one = fields.insert("state", serde_json::from_str(state.as_str()).ok()?).is_some();
+        fields.insert("inbox", serde_json::from_str(inbox.as_str()).ok()?);
         (!had_one).then(|| to_body(&fields))
+    }
+
+    /// Fails a request for a player who is not here. If this node has begun anew, and the request may
+    /// be a repeat, it first waits for what the vault has kept of its earlier replies.
+    pub(crate) fn refuse(&mut self, caller: Caller, failure: Failure) {
+        let is_in_doubt = caller.op.is_some()
+            && failure.detail.contains_key("players")
+            && self.settings.vault.is_some()
+            && !self.journal.is_enrolled();
+        match is_in_doubt && self.receipts.doubts.len() < REQUESTS_IN_FLIGHT {
+            true => self.receipts.doubts.push((caller, failure)),
+            false => self.fail(&caller, failure),
+        }
+    }
+
+    pub(crate) fn take_receipts(&mut self, receipts: vault::Receipts) {
+        let is_recent = receipts.sent_at + self.receipt_life() > self.now.wall;
+        for (op, receipt) in receipts.all.into_iter().filter(|_| is_recent) {
+            if !self.receipts.all.contains_key(&op) {
+                let receipt = Receipt { entry: 0, ..receipt };
+                self.gate.write(Write::Receipt(op.clone(), Some(receipt.clone())));
+                self.receipts.insert(self.now.mono, op, receipt);
+            }
+        }
+    }
+
+    pub(crate) fn settle_doubts(&mut self) {
+        for (caller, failure) in std::mem::take(&mut self.receipts.doubts) {
+            if !matches!(self.replay(&caller), Ok(true)) {
+                self.fail(&caller, failure);
+            }
+        }
+    }
+
+    /// A reply that has waited for the vault is kept for its whole time from now on.
+    pub(crate) fn renew_receipts(&mut self) {
+        for op in self.receipts.after(self.journal.confirmed()) {
+            if let Some(receipt) = self.receipts.remove(&op) {
+                self.receipts.insert(self.now.mono, op, receipt);
+            }
+        }
+    }
+
+    fn receipt_life(&self) -> Duration {
+        self.settings.timeouts.resume + self.settings.timeouts.ticket
     }
 
     /// For a request that has been undone after its receipt was kept.
@@ -132,10 +203,24 @@ impl Node {
         }
     }
 
-    pub(crate) fn keep_receipt(&mut self, caller: &Caller, fields: &impl Serialize) -> Json {
+    /// For the requests behind the journal's entries after that one, which the vault will never take.
+    pub(crate) fn forget_receipts_after(&mut self, entry: u64) {
+        for op in self.receipts.after(entry) {
+            self.receipts.remove(&op);
+            self.gate.write(Write::Receipt(op, None));
+        }
+    }
+
+    pub(crate) fn keep_receipt(
+        &mut self,
+        entry: u64,
+        caller: &Caller,
+        fields: &impl Serialize,
+    ) -> Json {
         let reply = to_body(fields);
         if let Some(op) = &caller.op {
-            let receipt = Receipt { command: caller.command.name.into(), reply: reply.clone() };
+            let command = caller.command.name.into();
+            let receipt = Receipt { command, reply: reply.clone(), entry };
             self.gate.write(Write::Receipt(op.clone(), Some(receipt.clone())));
             self.receipts.insert(self.now.mono, op.clone(), receipt);
             self.shed_states();
@@ -150,15 +235,18 @@ impl Node {
     }
 
     pub(crate) fn expire_receipts(&mut self) {
-        let life = self.settings.timeouts.resume + self.settings.timeouts.ticket;
-        let receipts = &mut self.receipts;
-        while receipts.ages.front().is_some_and(|(made, _)| *made + life < self.now.mono)
-            && let Some((made, op)) = receipts.ages.pop_front()
+        let (life, now) = (self.receipt_life(), self.now.mono);
+        while self.receipts.ages.front().is_some_and(|(made, _)| *made + life < now)
+            && let Some((made, op)) = self.receipts.ages.pop_front()
         {
-            receipts.lean = receipts.lean.saturating_sub(1);
-            if receipts.all.get(&op).is_some_and(|(latest, _)| *latest == made) {
-                receipts.remove(&op);
-                self.gate.write_lazily(Write::Receipt(op, None));
+            self.receipts.lean = self.receipts.lean.saturating_sub(1);
+            if self.receipts.all.get(&op).is_some_and(|(latest, _)| *latest == made)
+                && let Some(receipt) = self.receipts.remove(&op)
+            {
+                match self.must_wait_for(receipt.entry) {
+                    true => self.receipts.insert(now, op, receipt),
+                    false => self.gate.write_lazily(Write::Receipt(op, None)),
+                }
             }
         }
     }

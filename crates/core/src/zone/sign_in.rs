@@ -113,6 +113,8 @@ impl Node {
             instance,
             token: d.token,
             unanswered: 0,
+            awaits: 0,
+            unregistered_at: 0,
             undecided_ops: Default::default(),
         };
         self.conns.cast(conn, ConnRole::Zone(Box::new(zone)));

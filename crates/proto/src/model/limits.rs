@@ -140,6 +140,8 @@ limits! {
     OP_BYTES = 256 * MIB;
     /// Those replies, before the oldest give up the states of their players.
     OP_STATE_BYTES = 32 * MIB;
+    /// A node's latest batches of changes whose replies the vault keeps too.
+    KEPT_BATCHES = 1024;
     /// A node's logins that the vault has been asked for, and has yet to answer.
     LOGINS_AT_ONCE = 512;
     /// Whispers from one node that wait for players who are between worlds.
@@ -174,7 +176,7 @@ limits! {
     QUARANTINED_RECORDS = 8;
     /// The `data` of a letter.
     LETTER_BYTES = 16 * KIB;
-    /// A player's mail that the vault has not posted yet. It is written with every save.
+    /// The mail that one request sends for one player.
     OUTGOING_BYTES = 256 * KIB;
     /// The letters in a record. More wait in the vault.
     INBOX_LETTERS = 256;
@@ -215,8 +217,8 @@ limits! {
     RELAY_BUFFER_BYTES = 8 * MIB;
     /// Writes, and answers behind them, that wait for the disk. Past this, zones wait too.
     UNSYNCED_BYTES = 32 * MIB;
-    /// Fallback copies that wait for the vault. Past this, the vault is asked later what it lacks.
-    COPY_BUFFER_BYTES = 64 * MIB;
+    /// Changes that wait for a vault that is away, and again the replies that wait for those.
+    JOURNAL_BYTES = 256 * MIB;
     /// Questions that wait for the vault's disk.
     VAULT_QUEUE = 65_536;
     /// Changes that the vault keeps for a copy that is behind. Past this, that copy is fetched anew.

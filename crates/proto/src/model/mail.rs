@@ -11,13 +11,11 @@ use super::{Item, ItemId, Json, Name, PlayerId, Stamp, UnixMs};
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Mailbag {
-    /// What has been sent, until the vault says that it has posted it.
+    /// What this version of the record sends. Only the one in the journal has any.
     pub outgoing: Vec<Outgoing>,
     pub inbox: Vec<Letter>,
     /// How many letters the record has ever taken from its mailbox in the vault.
     pub received: u64,
-    /// The vault's store that the last of them came from.
-    pub source: u64,
     /// So much has come back that the mailbox is past its limit. Nothing may be sent meanwhile.
     pub crowded: bool,
 }
@@ -50,10 +48,9 @@ impl Mailbag {
         }
     }
 
-    /// What was sent after the version `posted`, as if it had come back.
-    pub fn unsent(&self, posted: Option<Stamp>) -> Vec<Letter> {
-        let unsent = self.outgoing.iter().filter(|sent| Some(sent.stamp) > posted);
-        unsent.map(|sent| sent.clone().sent_back(Returned::Unsent)).collect()
+    /// What it sends, as if that had come back.
+    pub fn unsent(&self) -> Vec<Letter> {
+        self.outgoing.iter().map(|sent| sent.clone().sent_back(Returned::Unsent)).collect()
     }
 
     /// Drops the letters that have nothing left to read or to take.
@@ -118,8 +115,10 @@ pub enum Returned {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Outgoing {
-    /// The first version of the record that has it.
-    pub stamp: Stamp,
+    /// Only from a store of format 2, where a letter stayed in its sender's record until it was
+    /// known to be posted: the first version that had it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stamp: Option<Stamp>,
     pub to: Addressee,
     pub letter: Letter,
 }

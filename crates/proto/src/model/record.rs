@@ -45,7 +45,7 @@ pub struct Record {
     /// May use the `#` commands, until the next login.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub operator: bool,
-    /// Comes from a fallback copy, and no zone has been told so yet.
+    /// May lack changes that were acknowledged, and no zone has been told so yet.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub recovered: bool,
     /// Came in on a ticket from `ticket-issue`: has no state, and no home in the vault.

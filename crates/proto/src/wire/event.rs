@@ -136,6 +136,14 @@ events! {
     "drain-cancelled" => DrainCancelled {
         pub node: &'a NodeName,
     }
+    "vault-away" => VaultAway {
+        pub node: &'a NodeName,
+        /// False on a node that acknowledges saves from its own disk meanwhile.
+        pub saves_wait: bool,
+    }
+    "vault-back" => VaultBack {
+        pub node: &'a NodeName,
+    }
     "trace" => Trace {
         pub world: &'a WorldName,
         pub direction: Direction,

@@ -164,18 +164,22 @@ replies! {
 
     pub struct Drained {
         pub players: usize,
-        pub outboxed: usize,
+        pub journal: usize,
     }
 
-    /// `vault-settle` and `peer-forget`.
-    #[derive(Deserialize)]
-    pub struct Settled {
+    /// `peer-forget`.
+    #[derive(Default, Deserialize)]
+    pub struct Forgotten {
         pub count: usize,
-        pub players: Vec<SettledPlayer>,
+        pub players: Vec<FreedPlayer>,
+        /// The node may have acknowledged changes to them that the vault lacks.
+        pub recovered: bool,
+        /// If this node's copy becomes the vault: the time of the last change that it has.
+        pub copy_changed_at: Option<UnixMs>,
     }
 
     #[derive(Deserialize)]
-    pub struct SettledPlayer {
+    pub struct FreedPlayer {
         pub player: PlayerId,
         pub name: PlayerName,
         pub saved_at: UnixMs,

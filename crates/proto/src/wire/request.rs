@@ -56,13 +56,6 @@ pub enum Volume {
     Whisper,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Keep {
-    Current,
-    Quarantined,
-}
-
 requests! {
     pub struct Nothing {}
 
@@ -230,11 +223,6 @@ requests! {
         pub dry_run: Option<bool>,
     }
 
-    /// `vault-settle`.
-    pub struct DryRun {
-        pub dry_run: Option<bool>,
-    }
-
     pub struct PeerForget {
         pub node: NodeName,
         pub dry_run: Option<bool>,
@@ -276,12 +264,6 @@ requests! {
     }
 
     #[derive(Clone, Serialize)]
-    pub struct QuarantineResolve {
-        pub player: PlayerId,
-        pub epoch: Epoch,
-        pub keep: Keep,
-    }
-
     pub struct Publish<'a> {
         pub channel: ChannelName,
         #[serde(borrow)]

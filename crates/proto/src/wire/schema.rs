@@ -123,6 +123,7 @@ impl Document {
             event::Call, event::Handshake, event::Evict, event::Whisper, event::Wall,
             event::WorldSuperseded, event::WorldStopping, event::WorldRestarting,
             event::Mail, event::Gift, event::Draining, event::DrainCancelled, event::Trace,
+            event::VaultAway, event::VaultBack,
             matchmaker::MatchFound, matchmaker::MatchFailed,
         }
         add! { true:

@@ -22,9 +22,18 @@ pub struct Status {
     /// Absent while the vault is away, and for one in a database.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub vault_copies: Option<VaultCopies>,
-    /// The vault has been adopted, and still waits for the nodes to say whom they hold.
+    /// The vault is from the earlier release, and some node has yet to hand in its players.
     #[serde(default)]
-    pub unsettled: bool,
+    pub upgrading: bool,
+    /// A node that has been removed still holds players, who cannot log in.
+    #[serde(default)]
+    pub stranded: bool,
+    /// The changes on this node that the vault has yet to confirm.
+    #[serde(default)]
+    pub journal: usize,
+    /// The vault is away, and this node acknowledges changes from its own disk.
+    #[serde(default)]
+    pub on_one_disk: bool,
     /// The records that the vault has set aside; unknown while it is away.
     #[serde(default)]
     pub quarantined: Option<u64>,
@@ -56,8 +65,6 @@ pub struct Status {
     pub disk_free_bytes: Option<u64>,
     /// Every listed node, this one too, by name.
     pub nodes: Vec<NodeStatus>,
-    /// The outboxes that are not empty.
-    pub outboxes: Vec<OutboxStatus>,
     /// How often each thing has happened since the node started.
     pub counters: BTreeMap<String, u64>,
 }
@@ -67,11 +74,14 @@ pub struct Status {
 pub struct VaultCopies {
     /// A change to the vault counts once more than half of these have it.
     pub voters: Vec<NodeName>,
-    /// The voters that are away or have yet to catch up, and the nodes that are about to be voters.
+    /// Beside an only voter: the node that has every change too, and no vote.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mirror: Option<NodeName>,
+    /// The nodes that should have the vault, and are away or have yet to catch up.
     pub behind: Vec<NodeName>,
-    /// How many voters a mesh of this size has.
+    /// How many copies a mesh of this size has.
     pub seats: usize,
-    /// How many more voters could be lost, with their disks.
+    /// How many more of them could be lost, with their disks.
     pub to_spare: usize,
 }
 
@@ -79,20 +89,24 @@ impl VaultCopies {
     /// What the vault would survive, as a sentence.
     pub fn summary(&self) -> String {
         let voters = listed(&self.voters);
-        match self.to_spare {
-            0 if self.voters.len() == 1 => {
+        match (self.to_spare, &self.mirror) {
+            (_, Some(mirror)) => format!(
+                "The vault is on two disks: {voters} decides, and {mirror} has every change. If \
+                 either is lost, run `zonemesh peer forget` on the other."
+            ),
+            (0, _) if self.voters.len() == 1 => {
                 format!("The vault is only on {voters}. If that disk is lost, it takes a backup.")
             }
-            0 => format!("The vault is on {voters}, and can spare none that are up to date."),
-            1 => format!("The vault is on {voters}, and would survive the loss of any one."),
-            more => format!("The vault is on {voters}, and would survive the loss of any {more}."),
+            (0, _) => format!("The vault is on {voters}, and can spare none that are up to date."),
+            (1, _) => format!("The vault is on {voters}, and would survive the loss of any one."),
+            (n, _) => format!("The vault is on {voters}, and would survive the loss of any {n}."),
         }
     }
 
     /// Why it is less safe than in a healthy mesh of this size, if it is.
     pub fn shortfall(&self) -> Option<String> {
         (self.to_spare < self.seats / 2).then(|| match &self.behind[..] {
-            [] => format!("the vault waits for {} nodes that can vote; start them", self.seats),
+            [] => format!("the vault waits for {} nodes that can have it; start them", self.seats),
             behind => format!(
                 "the vault is not up to date on {}; a node that is up catches up by itself",
                 listed(behind)
@@ -153,14 +167,6 @@ pub enum Route {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct OutboxStatus {
-    /// The node whose store the records wait for; absent for the vault.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub node: Option<NodeName>,
-    pub records: usize,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct FailureCount {
     pub error: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -176,6 +182,9 @@ impl Status {
         let vault = self.vault_problem.iter().map(|_| "the vault serves no logins".into());
         let is_short = self.vault_copies.as_ref().is_some_and(|it| it.shortfall().is_some());
         let copies = is_short.then(|| "the vault lacks a copy".into());
-        down.map(|node| format!("{} is down", node.name)).chain(vault).chain(copies).collect()
+        let upgrade = self.upgrading.then(|| "the upgrade is not complete".into());
+        let stranded = self.stranded.then(|| "a removed node holds players".into());
+        let down = down.map(|node| format!("{} is down", node.name));
+        down.chain(vault).chain(copies).chain(upgrade).chain(stranded).collect()
     }
 }

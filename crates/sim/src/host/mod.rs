@@ -18,6 +18,7 @@ use zonemesh_core::stored::Write;
 use zonemesh_core::vault::{Job, Vault};
 use zonemesh_core::{ConnId, Input, Node, Origin};
 use zonemesh_proto::model::{Moment, Now, UnixMs};
+use zonemesh_proto::wire::status::Status;
 
 pub use self::lease::Database;
 pub use self::outputs::finish_dial;
@@ -40,6 +41,8 @@ pub struct Host {
     uptime: Ms,
     power_cuts: u32,
     pub frozen_until: Ms,
+    /// No commit that begins meanwhile ends before this.
+    pub stuck_until: Ms,
     /// Why the node has refused to go on. It stays down until someone clears this.
     pub stopped: Option<String>,
     pub servers: Vec<Server>,
@@ -89,6 +92,7 @@ impl Host {
             uptime: 0,
             power_cuts: 0,
             frozen_until: 0,
+            stuck_until: 0,
             stopped: None,
             servers: Vec::new(),
             boot: 0,
@@ -160,7 +164,7 @@ impl Host {
 
     fn open_vault(&self, env: &mut Env, term: Option<u64>) -> VaultThread {
         let mut tables = Transaction::on(&env.disks.vault);
-        let Ok(vault) = Vault::open(&mut tables, env.rng.bits() as u32);
+        let Ok(vault) = Vault::open(&mut tables);
         let vault = term.into_iter().fold(vault, Vault::in_term);
         self.plan_sync(env, Due::VaultSynced(term));
         VaultThread { vault, term, tables, jobs: Vec::new(), syncing: true }
@@ -228,6 +232,10 @@ impl Host {
         for (name, count) in self.process.iter().flat_map(|process| process.node.counters()) {
             env.model.tally.add(name, count);
         }
+    }
+
+    pub fn status(&self) -> Status {
+        self.process.as_ref().expect("the node is up").node.status()
     }
 
     /// One of this process's counters.
@@ -372,7 +380,7 @@ impl Host {
     fn plan_sync(&self, env: &mut Env, what: Due) {
         let slow = env.strikes(env.plan.chances.slow_sync);
         let takes = env.rng.within(0..=if slow { 700 } else { env.plan.sync });
-        self.plan(env, env.agenda.now + takes, what);
+        self.plan(env, self.stuck_until.max(env.agenda.now + takes), what);
         if env.strikes(env.plan.chances.crash_at_sync) {
             let time = env.agenda.now + env.rng.within(0..=takes + env.plan.latency);
             self.plan(env, time, Due::Crash);

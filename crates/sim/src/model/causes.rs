@@ -1,8 +1,9 @@
 //! Nothing happens to a record without a cause: a request that may still act, or a timer that has
 //! had its time.
 
-use super::census::{Holder, Spot};
-use super::{Attempt, Intent, Model, Request, Tenure};
+use zonemesh_proto::model::Record;
+
+use super::{Attempt, Intent, Model, Request, Stay, Tenure, player_of};
 use crate::agenda::Ms;
 
 /// How long a recall may be on its way: the longest outage, and some.
@@ -24,6 +25,9 @@ impl Model {
     /// Whether a timer of that node, set at `since`, may have run out. Its own pauses do not count.
     fn has_run(&self, host: usize, since: Ms, timer: Ms) -> bool {
         let pauses = self.pauses.iter().filter(|(paused, _)| *paused == host);
+        // The suspension at the end of the faults takes no simulated time, and may follow a freeze.
+        let is_suspended = (since..=self.now).contains(&self.plan.calm_at);
+        let timer = timer.saturating_sub(if is_suspended { COUNTED_OF_PAUSE } else { 0 });
         pauses.fold(since + timer, |due, (_, pause)| {
             let is_within = (since..due).contains(&pause.start);
             if is_within { due + pause.end - pause.start - COUNTED_OF_PAUSE } else { due }
@@ -40,7 +44,7 @@ impl Model {
         self.conns[&attempt.socket].closed_at.is_none_or(|closed| closed >= at)
     }
 
-    fn any_request(&self, test: impl Fn(&Request) -> bool) -> bool {
+    pub(super) fn any_request(&self, test: impl Fn(&Request) -> bool) -> bool {
         self.requests.iter().rev().any(test)
     }
 
@@ -64,14 +68,14 @@ impl Model {
     }
 
     /// Whether a login other than the one that brought the player may be recalling them.
-    fn is_wanted(&self, wanted: usize, holder: Holder) -> bool {
+    fn is_wanted(&self, wanted: usize, epoch: u64) -> bool {
         self.any_request(|request| {
             let recent = |attempt: &Attempt| {
                 let since = self.now.saturating_sub(RECALL_LAG);
                 attempt.answered_at.map_or(self.was_open(attempt, since), |at| at >= since)
             };
             matches!(request.intent, Intent::Login { player, .. } if player == wanted)
-                && !request.only_gave(holder.epoch())
+                && !request.only_gave(epoch)
                 && request.attempts.iter().any(recent)
         })
     }
@@ -95,9 +99,9 @@ impl Model {
             })
     }
 
-    /// The record was `before`, from `since` on, and a node has now sent it home.
-    pub(super) fn check_sent_home(&self, player: usize, before: Holder, since: Ms, made_since: Ms) {
-        let epoch = before.epoch();
+    /// A node has sent the record home.
+    pub(super) fn check_sent_home(&self, record: &Record, made_since: Ms) {
+        let (player, epoch) = (player_of(record), record.epoch.0);
         if self.accounts[player].is_superseded(epoch) || self.was_kicked(player, epoch) {
             return;
         }
@@ -106,22 +110,18 @@ impl Model {
                 && request.names(player, epoch)
                 && self.may_act(request, made_since)
         });
-        // By its stay, not its spot: one commit may take it from a seat into a world and out again.
-        match (self.tenures.get(&(player, epoch)), before.spot) {
+        match (self.tenures.get(&(player, epoch)), self.stays.get(&(player, epoch))) {
             (Some(&Tenure { host, world, run, .. }), _) => {
                 let lawful = logged_out || self.may_have_ended(host, world, run, made_since);
-                assert!(
-                    lawful,
-                    "zone-keeps-its-players: p{player}, {before}, was sent home for no reason"
-                );
+                assert!(lawful, "zone-keeps-its-players: p{player} was sent home for no reason");
             }
-            (None, Spot::Seat { host, .. }) => {
+            (None, Some(&Stay { host, since, .. })) => {
                 let expired =
                     self.has_run(host, since.max(self.nodes[host].booted_at), self.plan.ticket);
-                let lawful = expired || self.is_wanted(player, before);
+                let lawful = expired || self.is_wanted(player, epoch);
                 assert!(
                     lawful,
-                    "ticket-has-its-time: p{player}, {before} since {since}, was sent home early"
+                    "ticket-has-its-time: p{player}, seated since {since}, was sent home early"
                 );
             }
             _ => {}

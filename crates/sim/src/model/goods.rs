@@ -1,17 +1,16 @@
 //! Every item, coin and letter, counted after each of the vault's commits.
 //!
 //! What a request makes or uses up is put down to the version of the record that it committed. It
-//! counts from when the vault has that version, so never if a forced login goes back to before it.
+//! counts from when the vault has that version, so never if its node is fenced first.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use zonemesh_core::stored::{PostWrite, Receipt, Write};
+use zonemesh_core::stored::{Op, Receipt, Write};
 use zonemesh_core::vault::{Queued, Shelf};
 use zonemesh_proto::model::{Item, Letter, Record, Stamp};
 
-use super::census::player_of;
-use super::{Intent, Model, VaultFate};
-use crate::disks::{VaultStore, VaultWrite};
+use super::{Intent, Model, player_of};
+use crate::disks::{VaultStore, VaultWrite, parse};
 use crate::packet::{Packet, number};
 use crate::settings::CATALOGUE;
 
@@ -70,12 +69,17 @@ struct Posting {
     acks: Vec<(usize, usize)>,
 }
 
+/// A record's stamp, the request behind it, and what that has made or used up.
+type Version = (Stamp, usize, Vec<(Good, i64)>);
+
 #[derive(Default)]
 pub struct Goods {
     /// What the vault must have.
     due: Count,
-    /// By player: the changes in versions that the vault has not taken.
-    ahead: BTreeMap<usize, Vec<(Stamp, Good, i64)>>,
+    /// By player: the versions that the vault has not taken.
+    ahead: BTreeMap<usize, Vec<Version>>,
+    /// The requests whose changes it has taken.
+    taken: BTreeSet<usize>,
     /// By player: the version that a node has written last.
     written: BTreeMap<usize, Stamp>,
     notes: BTreeMap<Note, Posting>,
@@ -90,6 +94,10 @@ impl Goods {
         if let Some(note) = Note::of(letter) {
             self.posting(note).acks.push((request, player));
         }
+    }
+
+    pub fn has_taken(&self, request: usize) -> bool {
+        self.taken.contains(&request)
     }
 
     fn posting(&mut self, note: Note) -> &mut Posting {
@@ -114,38 +122,27 @@ fn changes(command: &str, asked: &Packet, reply: &Packet) -> Vec<(Good, i64)> {
     }
 }
 
-fn parse<T: serde::de::DeserializeOwned>(row: &[u8]) -> T {
-    serde_json::from_slice(row).expect("a row of the vault's")
-}
-
 /// The letters in the vault's mailboxes, each with the player whose mailbox it is.
 fn mailboxes(vault: &VaultStore) -> impl Iterator<Item = (usize, Letter)> {
-    let rows = vault.shelves.iter().filter(|((shelf, _), _)| *shelf == Queued::SHELF);
-    rows.map(|((_, key), row)| {
+    vault.rows(Queued::SHELF).map(|(key, row)| {
         let owner = key.split(':').nth(1).and_then(number).expect("a player of ours");
         (owner, parse::<Queued>(row).letter)
     })
 }
 
 impl Model {
-    /// With the vault's store, the count is lost.
-    pub fn counts_goods(&self) -> bool {
-        !self.records_void && self.vault == VaultFate::Intact
-    }
-
     /// A node's write, as it becomes durable.
-    pub(super) fn book(&mut self, write: &Write) {
+    pub(super) fn book(&mut self, host: usize, write: &Write) {
         match write {
+            _ if self.stale_hosts.contains(&host) => {}
             Write::Held(_, Some(held)) if !held.record.guest => {
                 self.goods.written.insert(player_of(&held.record), held.record.stamp());
-                self.book_notes(&held.record);
             }
-            Write::Post(write) => {
-                if let PostWrite::Parcel(_, _, parcel) = &**write {
-                    parcel.cargo.records().into_iter().for_each(|record| self.book_notes(record));
-                }
+            Write::Journal(_, Some(entry)) if !matches!(entry.op, Op::SetAside(_)) => {
+                entry.op.records().into_iter().for_each(|record| self.book_notes(record));
             }
-            Write::Receipt((_, op), Some(receipt)) => {
+            // One without an entry has come back from the vault.
+            Write::Receipt((_, op), Some(receipt)) if receipt.entry > 0 => {
                 self.book_receipt(number(op).expect("an op of ours"), receipt)
             }
             _ => {}
@@ -158,13 +155,11 @@ impl Model {
                 continue;
             };
             let stamps = &mut self.goods.posting(note).stamps;
-            if !stamps.contains(&sent.stamp) {
-                stamps.push(sent.stamp);
-                let again = stamps.len() > 1;
-                self.book_once(note.request, again);
-                let ahead = self.goods.ahead.entry(note.sender).or_default();
-                ahead.push((sent.stamp, Good::Note(note), 1));
-            }
+            stamps.push(record.stamp());
+            let again = stamps.len() > 1;
+            self.book_once(note.request, again);
+            let ahead = self.goods.ahead.entry(note.sender).or_default();
+            ahead.push((record.stamp(), note.request, vec![(Good::Note(note), 1)]));
         }
     }
 
@@ -182,28 +177,30 @@ impl Model {
         if request.intent != Intent::Goods || request.command.name.starts_with("shop-") {
             return;
         }
-        self.book_once(id, request.durable);
+        self.book_once(id, request.durable.is_some());
         let (player, reply) = (request.members[0].player, receipt.reply.as_str());
         let stamp = self.goods.written[&player];
         assert!(stamp.0.0 == request.members[0].epoch, "epoch-fences: request {id} is committed");
         let changes = changes(&receipt.command, &request.body(), &Packet::parse(reply.as_bytes()));
         let ahead = self.goods.ahead.entry(player).or_default();
-        ahead.extend(changes.into_iter().map(|(good, more)| (stamp, good, more)));
-        self.requests[id].durable = true;
+        ahead.push((stamp, id, changes));
+        self.requests[id].durable = Some(self.committer);
     }
 
     /// A write of the vault's, before `vault` has it. Returns whether it may have moved anything.
     pub(super) fn book_in_vault(&mut self, vault: &VaultStore, write: &VaultWrite) -> bool {
         match write {
-            VaultWrite::Entry(entry) => {
-                let (copy, generation) = (entry.record.stamp(), entry.record.generation());
-                let ahead = self.goods.ahead.entry(player_of(&entry.record)).or_default();
-                let is_taken = |stamp: Stamp| stamp.0.generation() == generation && stamp <= copy;
-                for (_, good, more) in ahead.extract_if(.., |change| is_taken(change.0)) {
-                    self.goods.due.add(good, more);
+            (Shelf::PLAYERS, _, Some(row)) => {
+                let record: Record = parse(row);
+                let (kept, generation) = (record.stamp(), record.generation());
+                let ahead = self.goods.ahead.entry(player_of(&record)).or_default();
+                let is_taken = |stamp: Stamp| stamp.0.generation() == generation && stamp <= kept;
+                for (_, id, changes) in ahead.extract_if(.., |change| is_taken(change.0)) {
+                    self.goods.taken.insert(id);
+                    changes.into_iter().for_each(|(good, more)| self.goods.due.add(good, more));
                 }
             }
-            VaultWrite::Shelve(STOCK, key, sold) => {
+            (STOCK, key, sold) => {
                 let row = sold.as_ref().or(vault.shelves.get(&(STOCK, key.clone())));
                 let item: Item = parse(row.expect("goods-add-up: a shop sells what it lacks"));
                 let (asked, paid) = CATALOGUE.prices(&item.kind).unwrap();
@@ -214,7 +211,7 @@ impl Model {
                 self.tally.add(path, 1);
                 self.goods.due.add(Good::Coin, coins);
             }
-            VaultWrite::Shelve(Queued::SHELF, ..) => {}
+            (Queued::SHELF, ..) => {}
             _ => return false,
         }
         true
@@ -222,12 +219,12 @@ impl Model {
 
     pub(super) fn count_goods(&mut self, vault: &VaultStore) {
         let (mut found, mut letters) = (Count::default(), Vec::from_iter(mailboxes(vault)));
-        for record in vault.entries.values().map(|entry| &entry.record) {
-            let (has, owner) = (&record.belongings, player_of(record));
+        for record in vault.rows(Shelf::PLAYERS).map(|(_, row)| parse::<Record>(row)) {
+            let (has, owner) = (&record.belongings, player_of(&record));
             found.add_goods(&has.inventory.items, has.inventory.coins);
             letters.extend(has.mail.inbox.iter().map(|letter| (owner, letter.clone())));
         }
-        for (_, row) in vault.shelves.iter().filter(|((shelf, _), _)| *shelf == STOCK) {
+        for (_, row) in vault.rows(STOCK) {
             found.add_goods(&[parse(row)], 0);
         }
         for (owner, letter) in letters {
@@ -256,10 +253,7 @@ impl Model {
     /// At the end: what was acknowledged has been counted, and has not been undone without `force`.
     pub fn check_goods_were_kept(&self) {
         let succeeded = |id: usize| self.requests[id].success.is_some();
-        let is_whole = |player: usize| {
-            let account = &self.accounts[player];
-            !account.was_forced && !account.is_lost()
-        };
+        let is_whole = |player: usize| !self.accounts[player].went_back;
         for (note, Posting { stamps, acks, .. }) in &self.goods.notes {
             let is_written = !succeeded(note.request) || !stamps.is_empty();
             assert!(is_written, "acknowledged-is-durable: no disk has had {note:?}");
@@ -268,15 +262,19 @@ impl Model {
             assert!(!is_read || left < stamps.len(), "mail-once: {note:?} outlives its `ack`");
         }
         for (player, ahead) in self.goods.ahead.iter().filter(|(player, _)| is_whole(**player)) {
-            assert!(ahead.is_empty(), "no-rollback: the vault lacks p{player}'s {ahead:?}");
+            let lost = ahead.iter().find(|(_, id, _)| succeeded(*id));
+            assert!(lost.is_none(), "no-rollback: the vault lacks p{player}'s {lost:?}");
         }
     }
 
     pub(super) fn check_goods_are_durable(&self, id: usize) {
         let request = &self.requests[id];
         let has_receipt = request.op && !request.command.name.starts_with("shop-");
-        let is_durable = request.durable || !has_receipt || !self.counts_goods();
-        assert!(is_durable, "acknowledged-is-durable: no disk has request {id}");
+        if has_receipt && !self.records_void {
+            assert!(request.durable.is_some(), "acknowledged-is-durable: no disk has request {id}");
+            let is_kept = self.goods.has_taken(id) || self.plan.may_go_alone();
+            assert!(is_kept, "acknowledged-is-in-the-vault: not request {id}");
+        }
     }
 
     /// The first of these players who has a letter waiting in the vault.

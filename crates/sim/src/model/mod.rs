@@ -5,7 +5,6 @@
 //! the check that fired.
 
 mod causes;
-mod census;
 mod chat;
 mod events;
 mod goods;
@@ -14,13 +13,13 @@ mod replies;
 mod request;
 mod writes;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::rc::Rc;
 
-use zonemesh_proto::model::TicketHash;
+use zonemesh_core::stored::Incarnation;
+use zonemesh_proto::model::{Record, Stamp, TicketHash, WorldName};
 
-pub use self::census::{Holder, Spot};
 pub use self::chat::Listener;
 use self::goods::Goods;
 pub use self::goods::Note;
@@ -28,7 +27,7 @@ use self::ledger::Account;
 pub use self::request::{Attempt, COMMANDS, Intent, Member, Request};
 use crate::agenda::Ms;
 use crate::net::Socket;
-use crate::packet::State;
+use crate::packet::{State, number};
 use crate::plan::Plan;
 use crate::tally::Tally;
 
@@ -39,12 +38,26 @@ pub struct Model {
     pub requests: Vec<Request>,
     /// By player.
     pub accounts: Vec<Account>,
-    /// A store has gone back where nothing could stop the damage. Only its stopping is checked.
+    /// The vault has lost changes in a way that nothing promises to prevent. From then on, the mesh
+    /// must only become whole again.
     pub records_void: bool,
-    pub vault: VaultFate,
+    /// The vault's only copy was wiped, and the operator has yet to accept the empty one.
+    pub awaits_adoption: bool,
+    /// The hosts whose stores were put back, until they have found that out.
+    pub stale_hosts: BTreeSet<usize>,
     pub goods: Goods,
-    /// For the trace: who has changed place on the disks.
-    pub moves: Vec<(usize, Holder)>,
+    /// For the trace.
+    pub moves: Vec<String>,
+    /// The requests whose states the vault has had, each with its player.
+    kept: BTreeSet<(usize, usize)>,
+    /// The versions with which hosts have let players go.
+    farewells: BTreeSet<(usize, usize, Stamp)>,
+    ended: BTreeSet<Incarnation>,
+    /// Of the node's commit in hand: whose it is, and the players and epochs that it has overwritten.
+    committer: Incarnation,
+    dropped: BTreeSet<(usize, u64)>,
+    /// By player and epoch.
+    stays: BTreeMap<(usize, u64), Stay>,
     /// By the node's end.
     conns: BTreeMap<Socket, Conn>,
     nodes: Vec<NodeFacts>,
@@ -58,11 +71,27 @@ pub struct Model {
     pub has_followed_a_jump: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum VaultFate {
-    Intact,
-    Wiped,
-    Adopted,
+/// A record on a node's disk, in a seat or a world.
+#[derive(Debug, Clone, Copy)]
+struct Stay {
+    host: usize,
+    is_seated: bool,
+    /// It has not left since.
+    is_present: bool,
+    /// It came at this time, or a little later.
+    since: Ms,
+}
+
+pub fn player_of(record: &Record) -> usize {
+    number(record.player.as_str()).expect("a player of ours")
+}
+
+pub fn state_of(record: &Record) -> Option<State> {
+    record.state.as_ref().map(|json| State::parse(json.as_str()))
+}
+
+pub fn world_of(name: &WorldName) -> usize {
+    number(name.as_str()).expect("a world of ours")
 }
 
 /// A zone's connection, as its node has it.
@@ -122,7 +151,14 @@ impl Model {
             requests: Vec::new(),
             accounts: (0..plan.players).map(|_| Account::default()).collect(),
             records_void: false,
-            vault: VaultFate::Intact,
+            awaits_adoption: false,
+            stale_hosts: BTreeSet::new(),
+            kept: BTreeSet::new(),
+            farewells: BTreeSet::new(),
+            ended: BTreeSet::new(),
+            committer: Incarnation::default(),
+            dropped: BTreeSet::new(),
+            stays: BTreeMap::new(),
             goods: Goods::default(),
             moves: Vec::new(),
             conns: BTreeMap::new(),
@@ -150,6 +186,7 @@ impl Model {
             self.has_followed_a_jump = true;
             self.tally.add("followed jumps", 1);
         }
+        self.tally.add("inheritances", text.starts_with("this node's copy becomes").into());
         self.tally.add("ignored jumps", text.starts_with("the host's clock has jumped").into());
     }
 
@@ -192,9 +229,7 @@ impl Model {
     pub fn sent(&mut self, id: usize, socket: Socket) {
         let request = &mut self.requests[id];
         request.attempts.push(Attempt { socket, answered_at: None, failed: false });
-        if request.intent == Intent::Adopt && self.vault == VaultFate::Wiped {
-            self.adopted();
-        }
+        self.awaits_adoption &= request.intent != Intent::Adopt;
     }
 
     /// A request that is still owed a reply.
@@ -208,6 +243,6 @@ impl Model {
 
     /// Whether the promises about records hold for this player.
     pub fn vouches_for(&self, player: usize) -> bool {
-        !self.records_void && self.accounts.get(player).is_some_and(|account| !account.forgotten)
+        !self.records_void && player < self.accounts.len()
     }
 }

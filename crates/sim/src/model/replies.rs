@@ -2,8 +2,7 @@
 
 use zonemesh_proto::model::{Ticket, TicketHash};
 
-use super::census::Spot;
-use super::{Intent, Model, VaultFate};
+use super::{Intent, Member, Model};
 use crate::disks::Disks;
 use crate::net::Socket;
 use crate::packet::Packet;
@@ -36,7 +35,7 @@ impl Model {
         attempt.failed = !packet.status;
         if packet.status {
             self.tally.add(request.command.name, 1);
-            self.succeeded(socket, id, packet);
+            self.succeeded(disks, socket, id, packet);
             self.requests[id].success.get_or_insert_with(|| Box::new(packet.clone()));
         } else {
             let error = request.command.errors.split(' ').find(|error| packet.failed_with(error));
@@ -57,7 +56,7 @@ impl Model {
             && self.nodes[request.host].store_lost_at.is_none_or(|at| at < request.sent_at)
     }
 
-    fn succeeded(&mut self, socket: Socket, id: usize, reply: &Packet) {
+    fn succeeded(&mut self, disks: &Disks, socket: Socket, id: usize, reply: &Packet) {
         let request = &self.requests[id];
         assert!(!request.quiet, "protocol: the quiet request {id} has a reply");
         if let Some(first) = request.success.as_deref().filter(|_| self.is_remembered(id)) {
@@ -77,7 +76,8 @@ impl Model {
                 self.granted(socket, id, reply);
             }
             Intent::Save | Intent::Logout | Intent::Handoff { .. } | Intent::Issue { .. } => {
-                self.written(id, reply)
+                self.written(id, reply);
+                self.check_is_in_vault(disks, id);
             }
             Intent::Goods => self.check_goods_are_durable(id),
             Intent::Call => assert_eq!(reply.data, Some(id), "call-gets-its-answer: request {id}"),
@@ -134,7 +134,7 @@ impl Model {
             let mut earlier = self.requests[..id]
                 .iter()
                 .rev()
-                .filter(|save| save.durable && save.intent == Intent::Save);
+                .filter(|save| save.durable.is_some() && save.intent == Intent::Save);
             let saved = earlier
                 .find_map(|save| save.member(player).filter(|member| member.epoch == epoch)?.state);
             let state = saved.or(tenure.first_state);
@@ -150,9 +150,7 @@ impl Model {
             "force-says-so: request {id} went back to a copy"
         );
         assert!(
-            !reply.recovered
-                || self.accounts[player].was_forced
-                || self.vault == VaultFate::Adopted,
+            !reply.recovered || self.accounts[player].went_back,
             "force-says-so: request {id} did not go back"
         );
     }
@@ -190,7 +188,10 @@ impl Model {
         let request = &self.requests[id];
         self.tally.add("trades", request.trade.into());
         let has_state = request.members.iter().any(|member| member.state.is_some());
-        assert!(request.durable || !has_state, "acknowledged-is-durable: no disk has request {id}");
+        assert!(
+            request.durable.is_some() || !has_state,
+            "acknowledged-is-durable: no disk has request {id}"
+        );
         if request.intent == Intent::Save {
             return;
         }
@@ -223,9 +224,31 @@ impl Model {
         }
     }
 
+    /// Only a node of two may acknowledge what the vault does not have.
+    fn check_is_in_vault(&mut self, disks: &Disks, id: usize) {
+        let request = &self.requests[id];
+        let is_kept = |&Member { player, epoch, state }: &Member| {
+            let stamp = self.accounts[player].stamp.expect("a player who has logged in");
+            let has_left = stamp.0.0 > epoch || disks.holder(player).is_none();
+            (state.is_none() || self.kept.contains(&(id, player)))
+                && (request.intent == Intent::Save || has_left)
+        };
+        if !request.members.iter().filter(|member| self.vouches_for(member.player)).all(is_kept) {
+            assert!(self.plan.may_go_alone(), "acknowledged-is-in-the-vault: not request {id}");
+            self.tally.add("acknowledged alone", 1);
+        }
+    }
+
     pub(super) fn is_in_world(&self, player: usize, epoch: u64) -> bool {
-        let holder = self.accounts[player].at_epoch(epoch);
-        holder.is_some_and(|holder| matches!(holder.spot, Spot::World { .. }))
+        self.stays.get(&(player, epoch)).is_some_and(|stay| stay.is_present && !stay.is_seated)
+    }
+
+    /// Whether a request that a node has carried out was undone by fencing that node.
+    fn is_undone(&self, id: usize) -> bool {
+        let request = &self.requests[id];
+        let is_fenced = request.durable.is_some_and(|it| self.ended.contains(&it));
+        let is_kept = |member: &Member| self.kept.contains(&(id, member.player));
+        is_fenced && !request.members.iter().any(is_kept) && !self.goods.has_taken(id)
     }
 
     fn failed(&mut self, disks: &Disks, socket: Socket, id: usize, reply: &Packet) {
@@ -236,14 +259,17 @@ impl Model {
         if self.records_void || reply.failed_with("busy") && request.attempts.len() > 1 {
             return;
         }
-        let acted = request.durable || request.success.is_some();
+        let is_undone = self.is_undone(id);
+        self.tally.add("requests undone by fencing", is_undone.into());
+        let acted = request.durable.is_some() && !is_undone
+            || request.success.is_some() && !(is_undone && self.plan.may_go_alone());
         let may_be_forgotten = request.attempts.len() > 1 && !self.is_remembered(id);
         assert!(
             !acted || may_be_forgotten,
             "failure-changes-nothing: request {id} is committed, and fails"
         );
         if reply.failed_with("not-yours") && !request.members.is_empty() {
-            let is_theirs = |member: &super::Member| {
+            let is_theirs = |member: &Member| {
                 let tenure = self.tenures.get(&(member.player, member.epoch));
                 self.vouches_for(member.player)
                     && tenure.is_some_and(|tenure| {
@@ -272,9 +298,12 @@ impl Model {
             return;
         };
         let (conn, handoff) = (&self.conns[&socket], &self.requests[seat.request]);
-        let holder = seat.epoch.and_then(|epoch| self.accounts[seat.player].at_epoch(epoch));
-        let on_its_way =
-            holder.is_some_and(|holder| matches!(holder.spot, Spot::Outbound | Spot::Seat { .. }));
+        let stay = seat.epoch.map(|epoch| self.stays.get(&(seat.player, epoch)));
+        let is_current = self.accounts[seat.player].stamp.map(|stamp| stamp.0.0) == seat.epoch;
+        let on_its_way = match stay.flatten() {
+            Some(stay) => stay.is_present && stay.is_seated,
+            None => is_current && disks.holder(seat.player).is_some() && disks.stands(conn.host),
+        };
         let in_time = self.now < handoff.sent_at + self.plan.ticket;
         let addressed =
             handoff.success.as_ref().is_some_and(|reply| reply.address == Some(conn.zone));
@@ -282,13 +311,8 @@ impl Model {
             && !self.requests[seat.request..]
                 .iter()
                 .any(|other| other.intent == Intent::Unregister { world: seat.world });
-        let same_store = disks.gone.is_empty();
+        let same_store = self.nodes[conn.host].store_lost_at.is_none();
         let good = on_its_way && in_time && addressed && registered && same_store;
-        assert!(
-            !good,
-            "good-ticket-works: request {id} is refused, and p{} is {}",
-            seat.player,
-            holder.unwrap()
-        );
+        assert!(!good, "good-ticket-works: request {id} is refused");
     }
 }

@@ -1,6 +1,8 @@
 //! What zones have asked, and what became of it. A request's number is its `id`, its `op`, its
 //! `data` and part of every state that it writes, so whatever comes back names its origin.
 
+use zonemesh_core::stored::Incarnation;
+
 use crate::agenda::Ms;
 use crate::net::Socket;
 use crate::packet::{Packet, State};
@@ -22,7 +24,7 @@ commands! {
     "ping": "",
     "mesh-status": "",
     "vault-adopt": "vault-unreachable",
-    "vault-settle": "vault-unreachable node-unreachable busy",
+    "peer-forget": "vault-unreachable node-unreachable busy not-allowed no-vault",
     "world-register": "world-taken",
     "world-update": "not-yours no-such-world",
     "world-unregister": "not-yours no-such-world",
@@ -44,7 +46,7 @@ commands! {
     "handoff": "not-yours busy no-such-world world-unreachable world-full not-allowed refused timeout \
                 no-such-map vault-unreachable no-vault start-failed no-room",
     "handoff-party": "not-yours busy no-such-world world-unreachable world-full not-allowed refused \
-                      timeout too-large start-failed no-room",
+                      timeout too-large vault-unreachable start-failed no-room",
     "handshake-answer": "timeout",
     "ticket-issue": "banned busy no-such-world world-unreachable world-full not-allowed refused timeout \
                      start-failed no-room",
@@ -97,6 +99,9 @@ pub enum Intent {
     Other,
     SignIn,
     Adopt,
+    Forget {
+        host: usize,
+    },
     Register {
         world: usize,
     },
@@ -187,8 +192,8 @@ pub struct Request {
     pub success: Option<Box<Packet>>,
     /// The last failed one.
     pub failure: Option<Box<Packet>>,
-    /// Some commit has carried it out.
-    pub durable: bool,
+    /// The incarnation whose node's commit has carried it out.
+    pub durable: Option<Incarnation>,
     /// How many of its events were sent to a zone.
     pub deliveries: usize,
 }

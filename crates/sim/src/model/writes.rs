@@ -1,135 +1,69 @@
-//! Commits. Each write that carries a request out is put down to that request, which is how the
-//! model knows later whether a reply tells the truth.
+//! The nodes' commits. Each write that carries a request out is put down to that request, which is
+//! how the model knows later whether a reply tells the truth.
 
-use zonemesh_core::stored::{Arrival, Cargo, Custody, PostWrite, StoreId, Stored, Write};
+use zonemesh_core::stored::{Arrival, Custody, Held, Op, Write};
+use zonemesh_core::vault::Holder;
 use zonemesh_proto::model::limits::FRAME_BYTES;
 use zonemesh_proto::model::{Json, PlayerId, Record};
 
-use super::census::{player_of, state_of, world_of};
-use super::ledger::Change;
-use super::{Intent, Model, Seat, Tenure, VaultFate};
+use super::{Intent, Model, Seat, Stay, Tenure, player_of, state_of, world_of};
 use crate::agenda::Ms;
-use crate::disks::{Disks, VaultWrite};
+use crate::disks::Disks;
 use crate::packet::number;
-
-/// The players whose holder a write to the post of `store` may change.
-fn touched_by(disks: &Disks, store: StoreId, write: &PostWrite, touched: &mut Vec<usize>) {
-    let mut add = |cargo: &Cargo| touched.extend(cargo.records().into_iter().map(player_of));
-    match write {
-        PostWrite::Parcel(_, _, parcel) => add(&parcel.cargo),
-        PostWrite::Account(other, _) => {
-            for (from, to) in [(store, *other), (*other, store)] {
-                let outbox =
-                    disks.post(from).map(|post| post.parcels.range((to, 0)..=(to, u64::MAX)));
-                outbox.into_iter().flatten().for_each(|(_, parcel)| add(&parcel.cargo));
-            }
-        }
-    }
-}
-
-/// One commit may address a record to a lost store and then give that store up. The ledger counts
-/// in between, to see where the record went.
-fn retires(write: &PostWrite) -> bool {
-    matches!(write, PostWrite::Account(_, account) if account.retired)
-}
 
 impl Model {
     pub fn commit(&mut self, disks: &mut Disks, host: usize, writes: Vec<Write>, made_since: Ms) {
-        let mut touched = Vec::new();
         for write in writes {
-            if matches!(&write, Write::Post(write) if retires(write)) {
-                self.audit(disks, std::mem::take(&mut touched), Change::Node { made_since });
-            }
-            let store = &disks.nodes[host];
-            match &write {
-                Write::Held(player, _) => touched.extend(number(player.as_str())),
-                Write::Post(write) => touched_by(disks, store.id, write, &mut touched),
-                _ => {}
-            }
-            if !self.records_void && !disks.gone.contains_key(&store.id) {
-                self.attribute(host, store, &write, made_since);
-                self.book(&write);
+            if !self.records_void {
+                self.attribute(disks, host, &write, made_since);
+                self.book(host, &write);
             }
             disks.nodes[host].apply(write);
         }
-        self.audit(disks, touched, Change::Node { made_since });
+        // A record leaves a node by its journal, or with the whole incarnation.
+        let dropped = std::mem::take(&mut self.dropped);
+        let is_lawful = |(player, epoch): &(usize, u64)| self.stays[&(*player, *epoch)].is_present;
+        let lost = Vec::from_iter(dropped.into_iter().filter(|it| !is_lawful(it)));
+        assert!(lost.is_empty(), "one-holder: n{host} drops {lost:?}, and tells nobody");
     }
 
-    pub fn commit_vault(&mut self, disks: &mut Disks, writes: Vec<VaultWrite>) {
-        let (mut touched, mut copies) = (Vec::new(), Vec::new());
-        let mut moves_goods = false;
-        for write in writes {
-            moves_goods |= self.counts_goods() && self.book_in_vault(&disks.vault, &write);
-            if matches!(&write, VaultWrite::Post(write) if retires(write)) {
-                self.audit(disks, std::mem::take(&mut touched), Change::Vault);
-            }
-            match &write {
-                VaultWrite::Entry(entry) => {
-                    touched.push(player_of(&entry.record));
-                    copies.extend((!entry.resting).then(|| entry.record.clone()));
-                }
-                VaultWrite::Post(write) => touched_by(disks, disks.vault.id, write, &mut touched),
-                VaultWrite::Quarantine(..)
-                | VaultWrite::Sanction(..)
-                | VaultWrite::Delete(..)
-                | VaultWrite::Shelve(..)
-                | VaultWrite::Settled(_)
-                | VaultWrite::Condemned(_) => {}
-            }
-            disks.vault.apply(write);
-        }
-        self.audit(disks, touched, Change::Vault);
-        copies.iter().for_each(|copy| self.check_copied_whole(disks, copy));
-        if moves_goods {
-            self.count_goods(&disks.vault);
-        }
+    /// The host's store is wiped, or put back.
+    pub fn store_lost(&mut self, host: usize) {
+        self.nodes[host] = super::NodeFacts { store_lost_at: Some(self.now), ..<_>::default() };
+        self.stays.retain(|_, stay| stay.host != host);
     }
 
-    /// A copy of one side of a trade comes with the other side, unless that has left the node.
-    fn check_copied_whole(&self, disks: &Disks, copy: &Record) {
-        let player = player_of(copy);
-        let Some(state) = state_of(copy).filter(|_| self.vouches_for(player)) else {
-            return;
-        };
-        let save = &self.requests[state.request];
-        // An adopted vault learns of players one by one, as their records come home.
-        if self.vault != VaultFate::Intact
-            || save.intent != Intent::Save
-            || !save.names(player, copy.epoch.0)
+    fn attribute(&mut self, disks: &Disks, host: usize, write: &Write, made_since: Ms) {
+        let store = &disks.nodes[host];
+        self.committer = store.bookmark.incarnation;
+        if let Write::Held(player, _) = write
+            && let Some(Held { record, .. }) = store.held.get(player)
+            && let Some(stay) = self.stays.get_mut(&(player_of(record), record.epoch.0))
         {
-            return;
+            stay.is_present = false;
+            self.dropped.insert((player_of(record), record.epoch.0));
         }
-        for other in save
-            .members
-            .iter()
-            .filter(|other| other.state.is_some() && self.vouches_for(other.player))
-        {
-            let id: PlayerId = format!("p{}", other.player).parse().unwrap();
-            let held = disks.nodes[save.host].held.get(&id);
-            let Some(entry) = disks.vault.entries.get(&id) else {
-                continue;
-            };
-            let behind = entry.record.epoch.0 <= other.epoch
-                && state_of(&entry.record).is_none_or(|copied| copied.request < state.request);
-            let stayed = held.is_some_and(|held| held.record.epoch.0 == other.epoch);
-            assert!(
-                !(behind && stayed),
-                "copied-as-one: the vault has save {} for p{player}, not for {id}",
-                state.request
-            );
-        }
-    }
-
-    fn attribute(&mut self, host: usize, store: &Stored, write: &Write, made_since: Ms) {
         match write {
-            Write::Held(_, Some(held)) => {
+            Write::Bookmark(new) if new.incarnation != self.committer => {
+                let is_lawful = !disks.stands(host) || self.nodes[host].store_lost_at.is_some();
+                assert!(is_lawful, "zone-keeps-its-players: n{host} starts over for no reason");
+                self.dropped.clear();
+                self.stale_hosts.remove(&host);
+            }
+            // Until it meets the vault, it cannot know better than to go on with its old records.
+            _ if self.stale_hosts.contains(&host) => {}
+            Write::Held(_, Some(held)) if !held.record.guest => {
+                self.check_holder(disks, host, &held.record);
                 self.saved(&held.record, made_since);
+                let (player, epoch) = (player_of(&held.record), held.record.epoch.0);
+                let is_seated = matches!(held.custody, Custody::Seat(_));
+                let stay = Stay { host, is_seated, is_present: true, since: made_since };
+                let known = self.stays.entry((player, epoch)).or_insert(stay);
+                *known = Stay { since: known.since, ..stay };
                 match &held.custody {
                     Custody::World(world) => {
-                        let run = store
-                            .worlds
-                            .get(world)
-                            .and_then(|tenancy| number(tenancy.run.as_str()));
+                        let tenancy = store.worlds.get(world);
+                        let run = tenancy.and_then(|tenancy| number(tenancy.run.as_str()));
                         self.entered(host, world_of(world), run, &held.record, made_since);
                     }
                     Custody::Seat(arrival) => {
@@ -137,49 +71,60 @@ impl Model {
                     }
                 }
             }
-            Write::Pass(_, Some(pass)) => self.seated(
-                &pass.player,
-                None,
-                &pass.arrival,
-                pass.arrival.data.as_ref(),
-                made_since,
-            ),
-            Write::Post(write) => {
-                if let PostWrite::Parcel(_, _, parcel) = &**write {
-                    self.posted(&parcel.cargo, made_since);
-                }
-            }
+            Write::Pass(_, Some(pass)) => self.passed(&pass.player, &pass.arrival),
+            Write::Journal(_, Some(entry)) => self.proposed(host, &entry.op, made_since),
             _ => {}
         }
     }
 
-    fn posted(&mut self, cargo: &Cargo, made_since: Ms) {
-        let states = cargo.records().into_iter().filter_map(|record| record.state.as_ref());
-        let size: usize = states.map(Json::size).sum();
-        assert!(size < FRAME_BYTES, "outbox-can-be-sent: a parcel has {size} bytes of state");
-        match cargo {
-            Cargo::Party { players, data } => {
-                for (record, arrival) in players {
-                    self.saved(record, made_since);
-                    self.left(record, arrival, data.as_ref(), made_since);
-                }
-            }
-            Cargo::Pass(pass) => self.seated(
-                &pass.player,
-                None,
-                &pass.arrival,
-                pass.arrival.data.as_ref(),
-                made_since,
-            ),
-            Cargo::Home(record) => self.saved(record, made_since),
-            Cargo::Login { .. } | Cargo::Copies(_) => {}
+    /// A node that has not been fenced has only records that the vault has given it.
+    fn check_holder(&self, disks: &Disks, host: usize, record: &Record) {
+        let (player, holder) = (player_of(record), disks.holder(player_of(record)));
+        let is_theirs = matches!(&holder, Some(Holder::Node { node, generation, .. })
+            if number(node.as_str()) == Some(host) && *generation == record.generation());
+        let is_lawful = is_theirs || !disks.stands(host) || self.accounts[player].went_back;
+        assert!(is_lawful, "one-holder: n{host} has p{player}, whose holder is {holder:?}");
+    }
+
+    fn proposed(&mut self, host: usize, op: &Op, made_since: Ms) {
+        if matches!(op, Op::SetAside(_)) {
+            return;
         }
+        let states = op.records().into_iter().filter_map(|record| record.state.as_ref());
+        let size: usize = states.map(Json::size).sum();
+        assert!(size < FRAME_BYTES, "journal-can-be-sent: an entry has {size} bytes of state");
+        for record in op.records() {
+            let (player, epoch) = (player_of(record), record.epoch.0);
+            self.saved(record, made_since);
+            self.accounts[player].proposed.insert(record.stamp(), host);
+            self.dropped.remove(&(player, epoch - 1));
+            if !matches!(op, Op::Save(_)) {
+                self.dropped.remove(&(player, epoch));
+                self.farewells.insert((host, player, record.stamp()));
+            }
+        }
+        match op {
+            Op::Rest(change) => self.check_sent_home(&change.record, made_since),
+            Op::Move { players, data, .. } => players.iter().for_each(|(change, arrival)| {
+                self.left(&change.record, arrival, data.as_ref(), made_since)
+            }),
+            _ => {}
+        }
+    }
+
+    /// A guest's seat is stored before their handoff is decided.
+    fn passed(&mut self, player: &PlayerId, arrival: &Arrival) {
+        let id = arrival.data.as_ref().and_then(|data| data.as_str().parse().ok());
+        let request: usize = id.expect("byte-for-byte: a pass has lost its data");
+        let (player, world) = (number(player.as_str()).unwrap(), world_of(&arrival.world));
+        let seat = Seat { player, world, epoch: None, request, claimed_by: None };
+        self.seats.entry(arrival.ticket).or_insert(seat);
     }
 
     /// The first write that carries a request out needs a request that is still standing.
     fn carried_out(&mut self, id: usize, made_since: Ms) {
         let request = &self.requests[id];
-        if !request.durable {
+        if request.durable.is_none() {
             assert!(
                 !request.has_failed(),
                 "failure-changes-nothing: request {id} failed, and is committed"
@@ -188,7 +133,7 @@ impl Model {
                 self.may_act(request, made_since),
                 "ended-connection-aborts: request {id} is committed"
             );
-            self.requests[id].durable = true;
+            self.requests[id].durable = Some(self.committer);
         }
     }
 
@@ -200,7 +145,7 @@ impl Model {
         let member = request.member(player).filter(|member| member.state == Some(state));
         let member =
             member.unwrap_or_else(|| panic!("own-state: p{player} has another's state, {state}"));
-        if !request.durable && self.vouches_for(player) {
+        if request.durable.is_none() && self.vouches_for(player) {
             let moves = u64::from(matches!(request.intent, Intent::Handoff { .. }));
             let fenced = record.epoch.0 == member.epoch + moves;
             assert!(
@@ -213,42 +158,25 @@ impl Model {
     }
 
     fn left(&mut self, record: &Record, arrival: &Arrival, data: Option<&Json>, made_since: Ms) {
-        let epoch = (!record.guest).then_some(record.epoch.0);
-        self.seated(&record.player, epoch, arrival, data, made_since);
-    }
-
-    fn seated(
-        &mut self,
-        player: &PlayerId,
-        epoch: Option<u64>,
-        arrival: &Arrival,
-        data: Option<&Json>,
-        made_since: Ms,
-    ) {
         if self.seats.contains_key(&arrival.ticket) {
             return;
         }
         let id = data.and_then(|data| data.as_str().parse().ok());
         let id: usize = id.expect("byte-for-byte: a seat has lost its handoff's data");
-        let (player, world) = (number(player.as_str()).unwrap(), world_of(&arrival.world));
+        let (player, epoch, world) = (player_of(record), record.epoch.0, world_of(&arrival.world));
         let request = &self.requests[id];
-        let asked = match request.intent {
-            Intent::Handoff { world: to } => {
-                to == world && epoch.is_none_or(|epoch| request.names(player, epoch - 1))
-            }
-            _ => request.intent == Intent::Issue { player, world },
-        };
+        let asked = request.intent == Intent::Handoff { world } && request.names(player, epoch - 1);
         assert!(
             asked,
             "epochs-rise: request {id} did not ask for p{player} in w{world} with epoch {epoch:?}"
         );
-        let left = epoch.and_then(|epoch| self.tenures.get(&(player, epoch - 1)));
+        let left = self.tenures.get(&(player, epoch - 1));
         let evicted =
             left.is_some_and(|left| left.evicted_at > Some(self.nodes[left.host].booted_at));
         assert!(!evicted, "eviction-aborts: request {id} hands p{player} off after the `evict`");
         self.carried_out(id, made_since);
-        self.seats
-            .insert(arrival.ticket, Seat { player, world, epoch, request: id, claimed_by: None });
+        let seat = Seat { player, world, epoch: Some(epoch), request: id, claimed_by: None };
+        self.seats.insert(arrival.ticket, seat);
     }
 
     fn entered(
@@ -285,8 +213,10 @@ impl Model {
             "ended-connection-aborts: no request that stands has put p{player} in w{world}"
         );
         let account = &mut self.accounts[player];
-        let recovered =
-            !account.is_superseded(epoch) && std::mem::take(&mut account.owes_recovered);
+        let is_login = record.epoch == record.generation().first_epoch();
+        let recovered = is_login
+            && !account.is_superseded(epoch)
+            && std::mem::take(&mut account.owes_recovered);
         let tenure = Tenure {
             host,
             world,

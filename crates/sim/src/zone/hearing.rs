@@ -121,6 +121,12 @@ impl Zone {
             (Intent::Handoff { .. } | Intent::Logout | Intent::Issue { .. }, true) => {
                 self.see_off(env, id, reply)
             }
+            // Its node was fenced while it waited, or it never had them.
+            (Intent::Handoff { .. } | Intent::Logout, false) if reply.failed_with("not-yours") => {
+                let members = env.model.requests[id].members.iter();
+                let named = members.filter(|member| reply.names(member.player));
+                named.for_each(|member| self.drop_player(member.player, member.epoch));
+            }
             (Intent::Subscribe { channel, after: None }, true) => {
                 let seq = reply.seq.expect("protocol: `subscribe` without `seq`");
                 let listener = Listener::new(&env.model, self.index, channel.clone(), seq);

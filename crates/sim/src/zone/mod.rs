@@ -142,8 +142,7 @@ impl Zone {
         let socket = env.net.connect(Party::Zone(self.index), Party::Node(self.host));
         self.run.socket = Some(socket);
         env.model.connected(socket.far(), self.index);
-        // The first zone of the vault's host stands in for the operator.
-        let operator = env.plan.vault == Some(self.index);
+        let operator = env.plan.is_operator(self.index);
         let (role, token) =
             if operator { ("operator", OPERATOR_TOKEN) } else { ("zone", ZONE_TOKEN) };
         let mut fields = format!(r#""role":"{role}","token":"{token}""#);
@@ -207,7 +206,7 @@ impl Zone {
             attempts: Vec::new(),
             success: None,
             failure: None,
-            durable: false,
+            durable: None,
             deliveries: 0,
         });
         self.transmit(env, id);

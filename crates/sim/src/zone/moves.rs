@@ -5,7 +5,8 @@ use std::fmt::Write;
 
 use super::commands::{next_id, world_settings};
 use super::{Draft, Zone, maps, talk, walking};
-use crate::model::{Intent, Member, Spot};
+use crate::disaster::Disaster;
+use crate::model::{Intent, Member};
 use crate::packet::State;
 use crate::sim::Env;
 
@@ -55,7 +56,7 @@ pub const MOVES: &[Move] = &[
     row(4, talk::whisper),
     row(3, crate::metronome::any_move),
     row(2, talk::operator_command),
-    row(8, settle),
+    row(30, forget),
     row(12, crate::instances::any_move),
     row(3, crate::instances::keep_state),
     row(15, crate::queues::any_move),
@@ -123,8 +124,7 @@ pub fn anyone(env: &mut Env) -> usize {
 fn login(zone: &mut Zone, env: &mut Env) -> Option<Draft> {
     let player = env.rng.below(env.plan.players);
     // Logins for players who are out would otherwise leave no ticket alone.
-    let is_out =
-        env.model.accounts[player].holder().is_some_and(|holder| holder.spot != Spot::Resting);
+    let is_out = env.disks.holder(player).is_some();
     if is_out && !env.rng.percent(env.plan.chances.second_login) {
         return None;
     }
@@ -275,10 +275,14 @@ fn look_around(_: &mut Zone, env: &mut Env) -> Option<Draft> {
     })
 }
 
-/// While no store is lost, every record has a holder. So a census that puts any to rest has missed
-/// one in motion, and the ledger finds it in two places.
-fn settle(zone: &mut Zone, env: &mut Env) -> Option<Draft> {
-    let is_operator = env.plan.vault == Some(zone.index);
-    (is_operator && env.plan.disaster.is_none())
-        .then(|| Draft::plain("vault-settle", String::new()))
+fn forget(zone: &mut Zone, env: &mut Env) -> Option<Draft> {
+    let host = env.rng.below(env.plan.hosts.len());
+    let is_due = env.plan.disaster == Some(Disaster::Forget) && !env.is_calm();
+    (is_due && env.plan.is_operator(zone.index)).then(|| Draft::forget(host))
+}
+
+impl Draft {
+    pub fn forget(host: usize) -> Self {
+        Self::new("peer-forget", Intent::Forget { host }, format!(r#""node":"n{host}""#))
+    }
 }

@@ -1,0 +1,186 @@
+//! The vault's account with each node: which incarnation it takes changes from, and how far.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Answer, CONDEMNED, Customer, Desk, Grant, Receipts, Shelf, Tables, Window};
+use crate::members::SessionId;
+use crate::model::NodeName;
+use crate::stored::{Enrolment, Entry, Incarnation, Op};
+
+/// A row of [`Shelf::ACCOUNTS`].
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Account {
+    pub incarnation: Incarnation,
+    /// See [`Enrolment::count`].
+    pub count: u64,
+    /// The number and the tag of the last entry of its journal that was applied.
+    pub applied: (u64, u32),
+    /// The last grant that was made, and the last that the node has said it has.
+    pub granted: u64,
+    pub taken: u64,
+    /// From its latest terms. Absent until the first, which come after all that it hands in.
+    pub alone: Option<bool>,
+    pub has_ended: bool,
+    /// It was forgotten before it had handed in its store of format 2, which no longer counts.
+    pub is_too_late: bool,
+    /// It has been taken off the list with players, who need `peer forget`.
+    pub is_stranded: bool,
+    /// Counts the node's batches that had receipts, through all its incarnations.
+    pub receipted: u64,
+}
+
+impl Account {
+    pub(super) fn read_all<T: Tables>(t: &mut T) -> Result<BTreeMap<NodeName, Self>, T::Error> {
+        let rows = Shelf::ACCOUNTS.page(t, "", None, usize::MAX)?.into_iter();
+        rows.map(|(node, it)| Ok((Shelf::ACCOUNTS.parse::<T, _>(&node)?, it))).collect()
+    }
+}
+
+/// How a node's journal stands.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Opening {
+    pub incarnation: Incarnation,
+    pub enrolment: Option<Enrolment>,
+    pub confirmed: u64,
+    pub taken: u64,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Batch {
+    pub incarnation: Incarnation,
+    /// The entry before the first of these. Numbers rise, but may leave some out.
+    pub after: u64,
+    pub entries: Vec<(u64, Arc<Entry>)>,
+    pub receipts: Receipts,
+    /// The last grant that is on the node's disk.
+    pub taken: u64,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Notice {
+    /// Come before the account of a new incarnation.
+    Receipts(Receipts),
+    /// Answers the opening.
+    Account(Option<Account>),
+    Applied(u64),
+    Grant(u64, Grant),
+}
+
+impl<T: Tables> Desk<'_, T> {
+    pub(super) fn open_account(
+        &mut self,
+        session: SessionId,
+        opening: &Opening,
+    ) -> Result<(), T::Error> {
+        let (node, incarnation) = (self.node.clone(), opening.incarnation);
+        self.vault
+            .customers
+            .insert(node.clone(), Customer { session, grants: None, stalled: None });
+        let mut account = self.vault.accounts.get(&node).cloned().unwrap_or_default();
+        let is_known = account.incarnation == incarnation;
+        let is_behind = if is_known {
+            account.applied.0 < opening.confirmed || account.granted < opening.taken
+        } else {
+            opening.enrolment.is_some_and(|enrolment| enrolment.count > account.count)
+        };
+        // A store that was adopted since is expected to lack things.
+        if is_behind && opening.enrolment.is_some_and(|it| it.store == self.tables.id()) {
+            let reason = format!(
+                "node {node} shows that the vault's store has gone back in time, as when an old \
+                 copy of it is put back"
+            );
+            Shelf::STANDING.put(self.tables, CONDEMNED, &reason)?;
+            self.vault.condemned = Some(reason);
+            return Ok(());
+        }
+        let is_accepted = if is_known { !is_behind } else { opening.enrolment.is_none() };
+        if is_accepted && !is_known {
+            self.fence(&node)?;
+            let (count, applied) = (account.count + 1, (opening.confirmed, 0));
+            let Account { receipted, is_too_late, .. } = account;
+            account = Account {
+                incarnation,
+                count,
+                applied,
+                receipted,
+                is_too_late,
+                ..Account::default()
+            };
+            self.put_account(&node, account.clone())?;
+        }
+        if opening.enrolment.is_none() {
+            for receipts in self.latest_receipts()? {
+                self.answer(Answer::Journal(incarnation, Notice::Receipts(receipts)));
+            }
+        }
+        let account = is_accepted.then_some(account);
+        self.answer(Answer::Journal(incarnation, Notice::Account(account.clone())));
+        self.tell_charts();
+        self.tell_sanctions()?;
+        if account.is_some_and(|account| !account.has_ended) {
+            let grants = Some(Window::after(opening.taken));
+            self.vault.customers.insert(node.clone(), Customer { session, grants, stalled: None });
+            self.send_grants(&node)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn put_account(
+        &mut self,
+        node: &NodeName,
+        account: Account,
+    ) -> Result<(), T::Error> {
+        Shelf::ACCOUNTS.put(self.tables, node.as_str(), &account)?;
+        self.vault.accounts.insert(node.clone(), account);
+        Ok(())
+    }
+
+    /// That of a node whose incarnation has not ended.
+    pub(super) fn standing_account(&self, node: &NodeName) -> Option<&Account> {
+        self.vault.accounts.get(node).filter(|account| !account.has_ended)
+    }
+
+    pub(super) fn apply_batch(&mut self, batch: Batch) -> Result<(), T::Error> {
+        let node = self.node.clone();
+        let fits =
+            |it: &&Account| it.incarnation == batch.incarnation && batch.after <= it.applied.0;
+        let Some(mut account) = self.standing_account(&node).filter(fits).cloned() else {
+            return Ok(());
+        };
+        let (before, mut listed) = (account.applied, None);
+        for (number, entry) in batch.entries.into_iter().filter(|it| it.0 > before.0) {
+            let Entry { tag, op } = Arc::unwrap_or_clone(entry);
+            account.applied = (number, tag);
+            match op {
+                Op::Terms(terms) => {
+                    (account.alone, listed) = (Some(terms.alone), Some(terms.listed))
+                }
+                Op::Save(changes) => changes.into_iter().try_for_each(|it| self.save(it))?,
+                Op::Rest(change) => self.rest(change)?,
+                // A party that stays on its node is saved, so this is another node's account.
+                Op::Move { to, .. } if to.0 == node => {}
+                Op::Move { to, players, data } => self.move_party(&to, players, data)?,
+                Op::SetAside(record) => self.set_aside(record)?,
+                Op::HandIn { record, .. } if account.is_too_late => self.refuse_version(record)?,
+                Op::HandIn { record, stays } => self.hand_in(record, stays)?,
+            }
+        }
+        if !batch.receipts.all.is_empty() {
+            account.receipted += 1;
+            self.keep_receipts(account.receipted, &batch.receipts)?;
+        }
+        self.drop_grants(&node, &mut account, batch.taken)?;
+        if account.applied != before {
+            self.answer(Answer::Journal(batch.incarnation, Notice::Applied(account.applied.0)));
+        }
+        self.put_account(&node, account)?;
+        self.send_grants(&node)?;
+        let Some(listed) = listed else { return Ok(()) };
+        self.review_removals(&listed)?;
+        self.review_upgrade(&listed)
+    }
+}

@@ -1,0 +1,176 @@
+//! A login: the one way in which a resting record gets a holder.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::mailbox::Mailbox;
+use super::{Answer, Desk, Grant, Holder, Tables};
+use crate::model::{Generation, NodeName, PlayerId, PlayerName, Record, UnixMs};
+use crate::stored::Serial;
+use crate::wire::{Code, Failure};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Application {
+    pub player: PlayerId,
+    pub name: Option<PlayerName>,
+    pub operator: bool,
+    /// Give up the holder if this generation, whose recall has failed, is still the one out.
+    pub force: Option<Generation>,
+    /// A holder that has been away for this long may be fenced.
+    pub resume: Duration,
+}
+
+/// The record is not at rest.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Out {
+    /// Unknown only during an upgrade.
+    pub holder: Option<NodeName>,
+    pub generation: Generation,
+    pub saved_at: UnixMs,
+}
+
+impl<T: Tables> Desk<'_, T> {
+    pub(super) fn login(
+        &mut self,
+        login: Serial,
+        application: Application,
+    ) -> Result<(), T::Error> {
+        let (node, player) = (self.node.clone(), &application.player);
+        let holder = self.tables.holder(player)?;
+        let is_granted = matches!(&holder, Some(Holder::Node { node: to, login: Some(by), .. })
+            if (to, *by) == (&node, login));
+        if is_granted || self.standing_account(&node).is_none() {
+            return Ok(());
+        }
+        let known = match (self.objection(&application)?, self.record(player)?) {
+            (None, Ok(known)) => known,
+            (Some(failure), _) | (_, Err(failure)) => {
+                self.answer(Answer::Failed(login, failure));
+                return Ok(());
+            }
+        };
+        let mut record = match (known, holder) {
+            (Some(record), None) => record,
+            // A node that has yet to hand in its store may have the player.
+            (None, _) if self.vault.standing.is_upgrading => {
+                self.answer(Answer::Out(login, Out::default()));
+                return Ok(());
+            }
+            (None, _) => self.newcomer(player.clone(), application.name.as_ref())?,
+            (Some(record), Some(holder)) => {
+                let holder = holder.node().cloned();
+                let (generation, saved_at) = (record.generation(), record.saved_at);
+                match self.take_back(record, holder.as_ref(), &application)? {
+                    Some(record) => record,
+                    None => {
+                        self.answer(Answer::Out(login, Out { holder, generation, saved_at }));
+                        return Ok(());
+                    }
+                }
+            }
+        };
+        record.recovered |= record.generation() < self.vault.restored;
+        self.renew(&mut record);
+        record.operator = application.operator;
+        // Another spelling of the same name is no new name: it stays as first written.
+        if let Some(name) = application.name.filter(|name| *name != record.name) {
+            record.name = name;
+        }
+        self.pack_mail(&mut record)?;
+        self.tables.put_record(&record)?;
+        self.entrust(&record, &node, Some(login))?;
+        self.grant(&node, Grant::Login(login, Some(record)))
+    }
+
+    /// Takes a record from a holder that does not answer for it, if that is allowed by now.
+    ///
+    /// A node that is linked to the vault and writes is never fenced: `force` for one player must not throw out
+    /// everyone on a node that is only busy.
+    fn take_back(
+        &mut self,
+        record: Record,
+        holder: Option<&NodeName>,
+        application: &Application,
+    ) -> Result<Option<Record>, T::Error> {
+        let Some(holder) = holder.filter(|_| !self.vault.standing.is_upgrading) else {
+            return Ok(None);
+        };
+        let is_forced = application.force == Some(record.generation());
+        if self.may_be_ahead(holder) {
+            if is_forced {
+                self.vault
+                    .answer(holder, Answer::Stale(record.player.clone(), record.generation()));
+            }
+            return Ok(is_forced.then_some(Record { recovered: true, ..record }));
+        }
+        if self.absence(holder).is_some_and(|absence| is_forced || absence >= application.resume) {
+            return self.fence(holder).map(|()| Some(record));
+        }
+        Ok(None)
+    }
+
+    /// Gives a record a generation of its own, which nothing that is still on its way can have.
+    pub(super) fn renew(&self, record: &mut Record) {
+        let generation = record.generation().max(self.vault.restored).next(self.now);
+        (record.epoch, record.saves) = (generation.first_epoch(), 0);
+    }
+
+    /// What speaks against a login wherever the record is, so that nobody is kicked in vain.
+    fn objection(&mut self, application: &Application) -> Result<Option<Failure>, T::Error> {
+        let player = &application.player;
+        let sanction = self.vault.sanctions.get(player);
+        if let Some(Err(banned)) = sanction.map(|it| it.check_not_banned(player, self.now)) {
+            return Ok(Some(banned));
+        }
+        if Mailbox::open(self.tables, player)?.is_damaged()? {
+            return Ok(Some(Code::PlayerUnreachable.because(format!(
+                "a stored letter for player {player} is damaged; `player-get` shows the others, and \
+                 `player-put` with that `inbox` drops it"
+            ))));
+        }
+        self.name_objection(player, application.name.as_ref())
+    }
+
+    /// A player may always keep the name that they have.
+    pub(super) fn name_objection(
+        &mut self,
+        player: &PlayerId,
+        name: Option<&PlayerName>,
+    ) -> Result<Option<Failure>, T::Error> {
+        let Some(name) = name else { return Ok(None) };
+        let bearers = self.tables.named(name)?;
+        if bearers.contains(player) {
+            return Ok(None);
+        }
+        let taken = || {
+            let message =
+                format!("another player has the name {name}, or one like it; choose another");
+            Code::NameTaken.because(message)
+        };
+        Ok(Failure::check_player_name(name).err().or_else(|| (!bearers.is_empty()).then(taken)))
+    }
+
+    /// The record of a player who has none. Its generations go on from an earlier deletion.
+    pub(super) fn newcomer(
+        &mut self,
+        player: PlayerId,
+        name: Option<&PlayerName>,
+    ) -> Result<Record, T::Error> {
+        let name = name.cloned().map_or_else(|| self.free_name(&player), Ok)?;
+        let generation = self.tables.deleted(&player)?.unwrap_or_default().max(self.vault.restored);
+        Ok(Record::new(player, name, generation.first_epoch(), self.now))
+    }
+
+    /// A new player's name until they choose one: their id, with a number if someone has that or it
+    /// is blank.
+    fn free_name(&mut self, player: &PlayerId) -> Result<PlayerName, T::Error> {
+        let id = PlayerName::from(player);
+        let (mut name, mut number) = (id.clone(), 1);
+        while name.is_blank() || !self.tables.named(&name)?.is_empty() {
+            number += 1;
+            name = id.numbered(number);
+        }
+        Ok(name)
+    }
+}
