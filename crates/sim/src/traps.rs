@@ -174,6 +174,28 @@ fn a_seat_on_a_fenced_node_means_rest() {
 }
 
 #[test]
+fn a_ticket_is_good_though_its_seat_has_gone_in_a_restart_and_its_grant_is_late() {
+    let mut plan = Plan { ticket: LONG, resume: LONG, handshake: 5000, ..Plan::calm(4) };
+    plan.chances.unused_ticket = 100;
+    replicated(plan, |sim| {
+        sim.log_in(1, 0);
+        // The handoff is decided, and stays with its sender until the target has caught up.
+        sim.hosts[1].stuck_until = sim.env.agenda.now + 4500;
+        let member = sim.zones[1].member(&sim.env, 0, Some(0));
+        let draft = Draft::handoff(&mut sim.env, vec![member], 3);
+        let handoff = sim.send(1, draft);
+        sim.run_for(300);
+        sim.kill(3);
+        sim.heal();
+        sim.run_for(3500);
+        let far = Shape { kbit_per_s: 100_000, delay: 400, until: sim.env.agenda.now + 5000 };
+        sim.env.net.shape(sim.leader(), 3, far);
+        let ticket = sim.reply_to(handoff).ticket.expect("a ticket");
+        assert!(sim.ask(3, Draft::claim(ticket)).status);
+    });
+}
+
+#[test]
 fn a_logout_during_an_outage_outlives_a_restart() {
     replicated(Plan::calm(3), |sim| {
         sim.log_in(1, 0);

@@ -112,9 +112,13 @@ impl Journal {
         self.flow.is_some()
     }
 
+    pub fn has_taken(&self, grant: u64) -> bool {
+        self.bookmark.taken >= grant
+    }
+
     /// Whether all grants have come that waited in the vault when the flow began.
     pub fn has_caught_up(&self) -> bool {
-        self.flow.as_ref().is_some_and(|flow| self.bookmark.taken >= flow.backlog_until)
+        self.flow.as_ref().is_some_and(|flow| self.has_taken(flow.backlog_until))
     }
 
     /// Whether the vault has agreed that this node may acknowledge changes without it.

@@ -1,7 +1,7 @@
 //! `claim`: a ticket gives a zone the record in its seat, once.
 //!
-//! A player's client can be faster than their record. So a claim waits if the seat is kept, and also,
-//! just after a start, if the vault may still have a grant: kept seats do not survive a restart.
+//! A player's client can be faster than their record. So a claim waits if the seat is kept. A kept seat
+//! may also have expired, or gone in a restart, so a ticket is bad only once the vault has no grant left.
 
 use super::seats::Occupant;
 use crate::Node;
@@ -10,6 +10,7 @@ use crate::model::{Epoch, Record, TicketHash};
 use crate::movement::Moves;
 use crate::stored::{Arrival, Custody, Held, Pass, Serial};
 use crate::timers::Timer;
+use crate::vault::Question;
 use crate::wire::reply::Claimed;
 use crate::wire::request::Claim;
 use crate::wire::{Code, Failure};
@@ -25,15 +26,33 @@ impl Node {
         let ticket = d.ticket.hash();
         if let Attempt::InTransit = self.attempt_claim(caller, ticket)? {
             let serial = self.serial();
-            self.seats.claims.insert((ticket, serial), caller.clone());
+            self.await_record((ticket, serial), caller.clone());
             self.set_timer(Timer::Claim(ticket, serial), self.settings.timeouts.handshake);
         }
         Ok(())
     }
 
+    fn await_record(&mut self, key: (TicketHash, Serial), caller: Caller) {
+        self.seats.claims.insert(key, caller);
+        if !self.seats.all.contains_key(&key.0) && self.journal.is_flowing() {
+            self.ask_vault(Question::Granted(key.0, key.1));
+        }
+    }
+
+    /// The vault had made so many grants when it heard of the claim.
+    pub(crate) fn handle_granted(&mut self, ticket: TicketHash, serial: Serial, granted: u64) {
+        if self.journal.has_taken(granted)
+            && !self.seats.all.contains_key(&ticket)
+            && let Some(caller) = self.seats.claims.remove(&(ticket, serial))
+        {
+            self.timers.cancel(&Timer::Claim(ticket, serial));
+            self.fail(&caller, self.bad_ticket());
+        }
+    }
+
     fn attempt_claim(&mut self, caller: &Caller, ticket: TicketHash) -> Result<Attempt, Failure> {
         let Some(seat) = self.seats.all.get(&ticket) else {
-            let may_come = self.records_may_come();
+            let may_come = self.journal.is_flowing() || self.records_may_come();
             return if may_come { Ok(Attempt::InTransit) } else { Err(self.bad_ticket()) };
         };
         let hosted = self.world_of(caller.conn, &seat.world).map_err(|_| self.bad_ticket())?;
@@ -135,7 +154,7 @@ impl Node {
             return;
         };
         match (self.attempt_claim(&caller, key.0), or_else) {
-            (Ok(Attempt::InTransit), None) => return drop(self.seats.claims.insert(key, caller)),
+            (Ok(Attempt::InTransit), None) => return self.await_record(key, caller),
             (Ok(Attempt::Claimed), _) => {}
             (Ok(Attempt::InTransit), Some(failure)) | (Err(failure), _) => {
                 self.fail(&caller, failure)
@@ -144,7 +163,7 @@ impl Node {
         self.timers.cancel(&Timer::Claim(key.0, key.1));
     }
 
-    /// Notices when the vault's grants have caught up: from then on an unknown ticket is a bad one.
+    /// Notices when the vault's grants have caught up, and asks about the claims that have waited.
     pub(crate) fn review_claims(&mut self) {
         if !self.seats.caught_up && self.journal.has_caught_up() {
             self.seats.caught_up = true;

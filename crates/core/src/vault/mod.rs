@@ -232,6 +232,11 @@ impl<T: Tables> Desk<'_, T> {
                 customer.and_modify(|it| it.stalled = is_stalled.then_some(self.mono));
                 Ok(())
             }
+            Question::Granted(ticket, claim) => {
+                let granted = self.standing_account(&self.node).map_or(0, |it| it.granted);
+                self.answer(Answer::Granted(ticket, claim, granted));
+                Ok(())
+            }
             Question::Login(login, application) => self.login(login, application),
             Question::Collect(recipients) => self.deliver(recipients),
             Question::Forget(serial, farewell) => self.forget(serial, farewell),

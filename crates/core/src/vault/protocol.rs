@@ -7,7 +7,7 @@ use super::{
 };
 use crate::mail::{MailAnswer, Recipient};
 use crate::maps::{MapNews, MapQuestion, MapRequest};
-use crate::model::{Generation, Json, Place, PlayerId, PlayerName, UnixMs};
+use crate::model::{Generation, Json, Place, PlayerId, PlayerName, TicketHash, UnixMs};
 use crate::stored::{Incarnation, Sanction, Serial, StoreId};
 use crate::stream::Lane;
 use crate::wire::request::PlayerOrName;
@@ -26,6 +26,8 @@ pub(crate) enum Question {
     Stalled(bool),
     /// Answered by a grant, `Out` or `Failed`. Asking again is safe.
     Login(Serial, Application),
+    /// For a claim whose ticket is unknown. Answered by `Granted`.
+    Granted(TicketHash, Serial),
     Lookup(Serial, Who),
     Map(MapQuestion),
     Sanction(Serial, PlayerName, Penalty),
@@ -53,6 +55,7 @@ impl Question {
             Self::Collect(_) => Lane::Mail,
             Self::Open(..)
             | Self::Stalled(_)
+            | Self::Granted(..)
             | Self::Login(..)
             | Self::Lookup(..)
             | Self::Sanction(..)
@@ -81,6 +84,8 @@ impl Question {
 pub(crate) enum Answer {
     /// For that incarnation only.
     Journal(Incarnation, Notice),
+    /// The number of the node's last grant.
+    Granted(TicketHash, Serial, u64),
     Out(Serial, Out),
     Failed(Serial, Failure),
     /// The fields of an operator's reply.
@@ -100,7 +105,7 @@ pub(crate) enum Answer {
 impl Answer {
     pub fn lane(&self) -> Lane {
         match self {
-            Self::Journal(_, Notice::Grant(..)) => Lane::Records,
+            Self::Journal(_, Notice::Grant(..)) | Self::Granted(..) => Lane::Records,
             // The notice of a player's mail must not come before the player.
             Self::Mail(MailAnswer::Waiting(_)) => Lane::Records,
             // The reply to a change of a map follows the news of that change.

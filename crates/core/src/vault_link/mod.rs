@@ -166,6 +166,7 @@ impl Node {
             Answer::Journal(_, Notice::Receipts(receipts)) => self.take_receipts(receipts),
             Answer::Journal(_, Notice::Applied(entry)) => self.handle_confirmed(entry),
             Answer::Journal(_, Notice::Grant(number, grant)) => self.take_grant(number, grant),
+            Answer::Granted(ticket, claim, last) => self.handle_granted(ticket, claim, last),
             Answer::Out(login, out) => self.handle_out(login, out),
             Answer::Failed(serial, failure) => {
                 self.handle_refusal(serial, failure.clone());

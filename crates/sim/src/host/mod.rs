@@ -304,6 +304,9 @@ impl Host {
         if !env.database.admits(term) {
             return self.end_term(env, None);
         }
+        if term.is_some() && env.strikes(env.plan.chances.crash_at_sync) {
+            return self.end_term(env, Some("the connection broke"));
+        }
         env.commit_vault(mem::take(&mut thread.tables.writes));
         thread.syncing = false;
         let report = thread.vault.take_report();
