@@ -347,6 +347,24 @@ fn the_survivor_of_two_plays_on_in_a_journal_that_stays_small_and_is_never_fence
 }
 
 #[test]
+fn a_decider_that_is_put_back_hears_so_though_it_misses_the_first_greeting() {
+    for stuck_for in [0, 100, 300, 1000] {
+        replicated(Plan::calm(2), |sim| {
+            sim.log_in(1, 0);
+            let earlier = sim.env.disks.copies[0].clone();
+            (0..3).for_each(|_| sim.save(1, 0));
+            sim.run_for(1000);
+            sim.kill(0);
+            sim.env.disks.copies[0] = earlier;
+            sim.hosts[1].stuck_until = sim.env.agenda.now + stuck_for;
+            sim.heal();
+            let pin = sim.env.disks.nodes[1].meta.vault;
+            assert!(sim.run_until(3000, |sim| sim.env.disks.nodes[1].meta.vault != pin));
+        });
+    }
+}
+
+#[test]
 fn what_two_nodes_acknowledge_is_on_both_disks() {
     for sync in [1, 20, 200] {
         replicated(Plan { sync, handshake: 5000, ..Plan::calm(2) }, |sim| {

@@ -301,6 +301,9 @@ impl<D: Disk> Replica<D> {
             self.to_greet.insert(node.clone());
             self.fetch.iter_mut().for_each(Fetch::ask_again);
             self.consensus.raft.ping();
+        } else if self.peers.get(node).is_none() {
+            // Its disk has gone back. The greeting that told it so may have come before it listened.
+            self.to_greet.insert(node.clone());
         }
         Ok(())
     }
