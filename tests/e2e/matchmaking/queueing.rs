@@ -14,8 +14,8 @@ fn players_from_three_nodes_meet_in_one_instance_that_admits_only_them() {
     join(&mut a, &["di"]);
     let server = mesh.new_server(&[]);
     wait_for_queue(&mut c, "starting", 4);
-    a.err("match-cancel", one("ann"), "busy");
     b.err("match-join", party(&["ann"]), "already-queued");
+    a.err("match-cancel", one("ann"), "busy");
     c.expect_no("match-found");
 
     let mut arena = server.zone();

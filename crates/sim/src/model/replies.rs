@@ -208,8 +208,11 @@ impl Model {
                 self.seats.get(&hash(ticket)).is_some_and(|seat| seat.request == id)
             };
             let count = reply.tickets().filter(seated).count();
+            // A guest's pass is only on its target's disk.
+            let may_be_lost = request.durable.is_none()
+                && self.nodes.iter().any(|node| node.store_lost_at.is_some());
             assert!(
-                count == request.members.len().max(1),
+                count == request.members.len().max(1) || may_be_lost,
                 "acknowledged-is-durable: no disk has the tickets of request {id}"
             );
             let verdicts = self.requests[id..].iter().filter_map(|answer| match answer.intent {
