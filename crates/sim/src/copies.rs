@@ -300,8 +300,14 @@ pub fn change_votes(sim: &mut Sim, _: Ms) {
     trace!(env, Story, "these may vote: {:?}", env.voters);
     env.model.tally.add("changes of votes", 1);
     env.disks.history.shrunk |= env.voters.len() < 3;
-    for host in 0..sim.hosts.len() {
-        let settings = Box::new(settings(env, host));
-        sim.hosts[host].input(env, Input::Reload(settings));
+    sim.reload_all();
+}
+
+impl Sim {
+    pub fn reload_all(&mut self) {
+        for host in 0..self.hosts.len() {
+            let settings = Box::new(settings(&self.env, host));
+            self.hosts[host].input(&mut self.env, Input::Reload(settings));
+        }
     }
 }

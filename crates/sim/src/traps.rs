@@ -7,6 +7,7 @@ use crate::net::Shape;
 use crate::packet::{Packet, State, number};
 use crate::plan::Plan;
 use crate::scenarios::scenario;
+use crate::settings::node_name;
 use crate::sim::Sim;
 use crate::zone::Draft;
 
@@ -362,6 +363,26 @@ fn a_decider_that_is_put_back_hears_so_though_it_misses_the_first_greeting() {
             assert!(sim.run_until(3000, |sim| sim.env.disks.nodes[1].meta.vault != pin));
         });
     }
+}
+
+#[test]
+fn a_mirror_that_has_missed_the_vaults_move_does_not_take_over() {
+    scenario(Plan::calm(3), |sim| {
+        let let_vote = |sim: &mut Sim, hosts: &[usize]| {
+            sim.env.voters = hosts.iter().map(|host| node_name(*host)).collect();
+            sim.reload_all();
+            sim.run_for(10_000);
+        };
+        let_vote(sim, &[0, 1]);
+        sim.log_in(2, 0);
+        let pin = sim.env.disks.nodes[2].meta.vault;
+        sim.kill(1);
+        let_vote(sim, &[2]);
+        sim.save(2, 0);
+        sim.heal();
+        sim.run_for(10_000);
+        assert_eq!(sim.env.disks.nodes[2].meta.vault, pin);
+    });
 }
 
 #[test]

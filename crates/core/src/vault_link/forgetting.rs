@@ -62,7 +62,7 @@ impl Node {
         if own.store != pin.store {
             return;
         }
-        if own.is_orphaned {
+        if own.is_orphaned && self.has_the_last_copy() {
             self.give_notice(
                 "the node that decided has come back without the vault, so the copy here goes on. \
                  It lacks what was saved while this node was away, if it was; a backup may have that"
@@ -72,6 +72,13 @@ impl Node {
         } else if self.meta.inherits.take().is_some() {
             self.write_meta();
         }
+    }
+
+    /// A copy that has been away may not know that the vault has moved to other voters.
+    fn has_the_last_copy(&self) -> bool {
+        let has_spoken = |node| self.members.profile(node).is_some_and(|it| !it.may_have_vault);
+        self.settings.peers.keys().all(has_spoken)
+            && self.copies().all(|(node, _)| *node == self.settings.name)
     }
 
     fn inherit(&mut self) {
