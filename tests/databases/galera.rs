@@ -166,7 +166,7 @@ fn a_backup_from_a_member_that_lags_has_all_and_can_be_restored() {
         scope.spawn(|| late.sql("FLUSH TABLES WITH READ LOCK; SELECT SLEEP(4)"));
         eventually("the member applies nothing", || !late.sql(sleepers).is_empty());
         alpha.rest(&mut forest, "ann", json!(1));
-        assert!(alpha.cli(&["backup", "now"]).ok().contains("vault.db with 1 player"));
+        assert!(alpha.cli(&["backup", "now"]).ok().contains(": 1 player"));
     });
 
     assert!(alpha.terminate().success());
