@@ -182,7 +182,9 @@ impl Sim {
             let meta = metas[number(node.as_str()).expect("a node of ours")].as_ref();
             meta.is_some_and(|meta| meta.id == *id && meta.members == *members)
         };
-        members.voters.len() >= 3
+        // After a restore, the copies of the earlier store are no spares.
+        latest.lineage.is_some_and(|lineage| lineage.store == disks.vault.id)
+            && members.voters.len() >= 3
             && members.outgoing.is_empty()
             && members.voters.iter().chain(&members.learners).all(agrees)
             && !disks.history.shrunk
