@@ -119,6 +119,8 @@ fn an_upgrade_ends_without_a_node_that_is_forgotten() {
     mesh["alpha"].cli(&["peer", "forget", "beta", "--yes"]).ok();
     eventually("the upgrade is complete", || town.status()["upgrading"] == false);
     town.expect_login("leaving", json!("on the way home"), false);
+    // Saying it twice changes nothing.
+    mesh["alpha"].cli(&["peer", "forget", "beta", "--yes"]).ok();
 
     // What it brings later may be half of a trade.
     fs::write(mesh["alpha"].config(), listed).unwrap();

@@ -122,7 +122,8 @@ impl<T: Tables> Desk<'_, T> {
         if !dry_run {
             self.fence(&node)?;
             let account = self.vault.accounts.get(&node).cloned().unwrap_or_default();
-            let is_too_late = self.vault.standing.is_upgrading && account.alone.is_none();
+            let is_too_late =
+                account.is_too_late || self.vault.standing.is_upgrading && account.alone.is_none();
             self.put_account(&node, Account { has_ended: true, is_too_late, ..account })?;
             self.review_upgrade(&listed)?;
         }
