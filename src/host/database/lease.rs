@@ -5,6 +5,7 @@
 
 use std::time::{Duration, Instant};
 
+use super::buffer::Buffer;
 use super::schema::TABLES;
 use super::{Fault, Session};
 use crate::mesh::stored::StoreId;
@@ -28,6 +29,7 @@ const LEAST_PACKET_BYTES: usize = 2 * FRAME_BYTES;
 /// A connection whose node has taken the lease.
 pub struct Term {
     pub(super) session: Session,
+    pub(super) buffer: Buffer,
     pub(super) id: StoreId,
     pub number: u64,
     renewed: Instant,
@@ -104,7 +106,8 @@ impl Term {
     /// `number` is what [`Session::take_lease`] has given. Tables of an older schema are upgraded
     /// now, when no node of the older release can be serving.
     pub fn begin(mut session: Session, number: u64) -> Result<Self, Fault> {
-        let mut term = Self { id: session.id()?, session, number, renewed: Instant::now() };
+        let (id, buffer) = (session.id()?, Buffer::default());
+        let mut term = Self { session, buffer, id, number, renewed: Instant::now() };
         if term.session.is_outdated()? {
             for notice in term.transaction(Self::upgrade)? {
                 tracing::warn!("{notice}");
@@ -127,6 +130,7 @@ impl Term {
             return Err(Fault::Fenced);
         }
         let outcome = work(self)?;
+        self.buffer.send_all(&mut self.session)?;
         // Galera holds only changed rows against a takeover on another member, so there the row
         // changes in every transaction, even in two of the same millisecond.
         if self.session.is_galera || self.until_renewal().is_zero() {

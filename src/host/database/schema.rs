@@ -13,6 +13,8 @@ use crate::model::{Record, Stamp};
 
 pub(super) const FORMAT_VERSION: u32 = 2;
 
+pub(super) const ROWS_A_STATEMENT: usize = 500;
+
 /// Each table's name, and its columns. `store` is last: its one row says that the rest is whole.
 pub(super) const TABLES: [(&str, &str); 6] = [
     (
@@ -90,15 +92,36 @@ impl Session {
     }
 
     /// Writes rows of one table, in one statement.
-    pub(super) fn put_cells(&mut self, table: &str, rows: Vec<Vec<Value>>) -> Result<(), Fault> {
+    pub(super) fn put_cells(&mut self, table: &str, rows: &[Vec<Value>]) -> Result<(), Fault> {
+        self.with_rows(&format!("REPLACE INTO ${table} VALUES"), rows, "")
+    }
+
+    /// Runs a statement that has a list of rows between `head` and `tail`.
+    pub(super) fn with_rows(
+        &mut self,
+        head: &str,
+        rows: &[Vec<Value>],
+        tail: &str,
+    ) -> Result<(), Fault> {
         let marks = |row: &Vec<Value>| format!("({})", vec!["?"; row.len()].join(","));
         let marks = Vec::from_iter(rows.iter().map(marks)).join(",");
-        self.execute(&format!("REPLACE INTO ${table} VALUES {marks}"), rows.concat())
+        self.execute(&format!("{head} {marks} {tail}"), rows.concat())
+    }
+
+    /// Runs a statement that ends with the name of a column, for the rows that have these keys there.
+    pub(super) fn with_keys<'a>(
+        &mut self,
+        statement: &str,
+        keys: impl Iterator<Item = &'a str>,
+    ) -> Result<(), Fault> {
+        let (head, keys) = (format!("{statement} IN"), Vec::from_iter(keys.map(Value::from)));
+        keys.chunks(ROWS_A_STATEMENT)
+            .try_for_each(|keys| self.with_rows(&head, &[keys.to_vec()], ""))
     }
 
     pub(super) fn put(&mut self, row: &Row) -> Result<(), Fault> {
         let (table, cells) = cells(row)?;
-        self.put_cells(table, vec![cells])
+        self.put_cells(table, &[cells])
     }
 
     pub(super) fn id(&mut self) -> Result<StoreId, Fault> {

@@ -1,6 +1,6 @@
 //! The vault's tables, as its rules read and write them during a term.
 
-use super::schema::{RECORDS, cells, from_json, from_text, record};
+use super::schema::{RECORDS, from_json, from_text, record};
 use super::{Fault, Session, Term};
 use crate::host::store::Row;
 use crate::mesh::stored::{Sanction, StoreId};
@@ -22,6 +22,17 @@ impl Session {
     }
 }
 
+impl Term {
+    /// The session, for a statement on `$players`.
+    fn players(&mut self) -> Result<&mut Session> {
+        self.buffer.send_players(&mut self.session).map(|()| &mut self.session)
+    }
+
+    fn send_if_full(&mut self) -> Result {
+        if self.buffer.is_full() { self.buffer.send_all(&mut self.session) } else { Ok(()) }
+    }
+}
+
 impl Tables for Term {
     type Error = Fault;
 
@@ -38,6 +49,9 @@ impl Tables for Term {
     }
 
     fn record(&mut self, player: &PlayerId) -> Result<Option<Record>> {
+        if let Some(record) = self.buffer.record(player) {
+            return Ok(Some(record.clone()));
+        }
         let query = format!("{RECORDS} WHERE player = ?");
         self.session.row(&query, (player.as_str(),))?.map(record).transpose()
     }
@@ -45,17 +59,14 @@ impl Tables for Term {
     fn named(&mut self, name: &PlayerName) -> Result<Vec<PlayerId>> {
         // With an ORDER BY, the server may prefer to walk all players by id.
         let query = "SELECT player FROM $players WHERE folded_name = ?";
-        let mut players: Vec<String> = self.session.all(query, (name.folded(),))?;
+        let mut players: Vec<String> = self.players()?.all(query, (name.folded(),))?;
         players.sort();
         players.into_iter().map(from_text).collect()
     }
 
     fn put_record(&mut self, record: &Record) -> Result {
-        let (_, cells) = cells(&Row::Record(record.clone()))?;
-        let upsert = "INSERT INTO $players VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON DUPLICATE KEY UPDATE
-            name = VALUES(name), folded_name = VALUES(folded_name), world = VALUES(world),
-            saved_at = VALUES(saved_at), state = VALUES(state), record = VALUES(record)";
-        self.session.execute(upsert, cells)
+        self.buffer.put_record(record);
+        self.send_if_full()
     }
 
     fn update_record(&mut self, record: &Record) -> Result {
@@ -63,22 +74,23 @@ impl Tables for Term {
     }
 
     fn put_holder(&mut self, player: &PlayerId, to: Option<&Holder>) -> Result {
-        let update = "UPDATE $players SET resting = ? WHERE player = ?";
-        self.session.execute(update, (to.is_none(), player.as_str()))?;
+        if self.holder(player)?.is_none() != to.is_none() {
+            self.buffer.put_resting(player, to.is_none());
+        }
         Shelf::HOLDERS.set(self, player.as_str(), to)
     }
 
     fn record_after(&mut self, player: Option<&PlayerId>) -> Result<Option<Record>> {
         let query = format!("{RECORDS} WHERE player > ? ORDER BY player LIMIT 1");
-        self.session.row(&query, after(player))?.map(record).transpose()
+        self.players()?.row(&query, after(player))?.map(record).transpose()
     }
 
     fn count_records(&mut self) -> Result<u64> {
-        self.session.one("SELECT COUNT(*) FROM $players")
+        self.players()?.one("SELECT COUNT(*) FROM $players")
     }
 
     fn delete_record(&mut self, player: &PlayerId, generation: Generation) -> Result {
-        self.session.execute("DELETE FROM $players WHERE player = ?", (player.as_str(),))?;
+        self.players()?.execute("DELETE FROM $players WHERE player = ?", (player.as_str(),))?;
         self.session.put(&Row::Deleted(player.clone(), generation))
     }
 
@@ -128,7 +140,13 @@ impl Tables for Term {
     }
 
     fn shelved(&mut self, shelf: Shelf, key: &str) -> Result<Option<Vec<u8>>> {
-        self.session.row("SELECT value FROM $shelves WHERE shelf = ? AND item = ?", (shelf.0, key))
+        if let Some(value) = self.buffer.row(shelf, key) {
+            return Ok(value.clone());
+        }
+        let query = "SELECT value FROM $shelves WHERE shelf = ? AND item = ?";
+        let value: Option<Vec<u8>> = self.session.row(query, (shelf.0, key))?;
+        self.buffer.remember(shelf, key, value.as_deref());
+        Ok(value)
     }
 
     fn shelved_after(
@@ -138,6 +156,7 @@ impl Tables for Term {
         after: Option<&str>,
         limit: usize,
     ) -> Result<Vec<Shelved>> {
+        self.buffer.send_shelves(&mut self.session, &[shelf])?;
         let query = "SELECT item, value FROM $shelves
                      WHERE shelf = ? AND item >= ? AND item > ? AND item < ? ORDER BY item LIMIT ?";
         // No UTF-8 holds the byte FF.
@@ -146,12 +165,7 @@ impl Tables for Term {
     }
 
     fn shelve(&mut self, shelf: Shelf, key: &str, value: Option<&[u8]>) -> Result {
-        let delete = "DELETE FROM $shelves WHERE shelf = ? AND item = ?";
-        match value.map(Vec::from) {
-            Some(value) => {
-                self.session.put(&Row::Shelved { shelf: shelf.0.into(), key: key.into(), value })
-            }
-            None => self.session.execute(delete, (shelf.0, key)),
-        }
+        self.buffer.put_row(shelf, key, value);
+        self.send_if_full()
     }
 }

@@ -9,7 +9,7 @@ use std::path::Path;
 use mysql_async::Value;
 use sha2::{Digest as _, Sha256};
 
-use super::schema::{RECORDS, TABLES, cells, from_json, from_text, record};
+use super::schema::{RECORDS, ROWS_A_STATEMENT, TABLES, cells, from_json, from_text, record};
 use super::{Error, Fault, Session};
 use crate::config::Database;
 use crate::host::process::Clock;
@@ -17,8 +17,6 @@ use crate::host::store::{Digest, Draft, Image, Row};
 use crate::mesh::vault::Shelf;
 use crate::model::Generation;
 use crate::model::limits::BODY_BYTES;
-
-const ROWS_A_STATEMENT: usize = 500;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Stage {
@@ -162,14 +160,14 @@ impl Session {
             let size = cells.iter().map(Value::bin_len).sum::<u64>();
             let is_full = rows.len() == ROWS_A_STATEMENT || bytes + size > BODY_BYTES as u64;
             if !rows.is_empty() && (is_full || table != open) {
-                self.put_cells(open, mem::take(&mut rows))?;
+                self.put_cells(open, &mem::take(&mut rows))?;
                 bytes = 0;
             }
             (open, bytes) = (table, bytes + size);
             rows.push(cells);
             Ok(())
         })?;
-        self.put_cells(open, rows)?;
+        self.put_cells(open, &rows)?;
         let online =
             "UPDATE $players JOIN $shelves ON item = player SET resting = FALSE WHERE shelf = ?";
         self.execute(online, (Shelf::HOLDERS.0,))?;
