@@ -430,3 +430,20 @@ fn a_voter_is_not_made_the_vault_while_another_that_is_down_may_be_serving() {
         assert!(sim.ask(2, Draft::forget(0)).failed_with("node-unreachable"));
     });
 }
+
+#[test]
+fn a_node_that_goes_down_just_as_it_is_offered_the_vault_is_offered_it_again() {
+    for moment in 0..40 {
+        replicated(Plan::calm(3), |sim| {
+            let host = (sim.leader() + 1) % 3;
+            sim.kill(host);
+            sim.wipe_host(host);
+            sim.heal();
+            sim.run_for(moment);
+            sim.kill(host);
+            sim.run_for(2000);
+            sim.heal();
+            sim.await_copies();
+        });
+    }
+}

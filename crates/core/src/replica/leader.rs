@@ -87,12 +87,16 @@ impl Leader {
         self.followers.entry(id).or_default().last_sent = None;
     }
 
+    /// Raft offers a snapshot only once, so the offer is kept even if it cannot be sent now.
+    pub fn keep_offer(&mut self, message: &Message) {
+        if message.msg_type == MessageType::MsgSnapshot {
+            self.followers.entry(message.to).or_default().offer = Some(message.clone());
+        }
+    }
+
     /// Says whether a message is worth sending.
     pub fn note_sending(&mut self, message: &Message) -> bool {
         let follower = self.followers.entry(message.to).or_default();
-        if message.msg_type == MessageType::MsgSnapshot {
-            follower.offer = Some(message.clone());
-        }
         if message.entries.iter().map(|entry| entry.data.len()).sum::<usize>() < LARGE_BYTES {
             return true;
         }

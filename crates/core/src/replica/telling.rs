@@ -87,6 +87,7 @@ impl<D: Disk> Replica<D> {
         let (boot, syncs) = (self.start.boot, self.meta().syncs);
         let header = Header { boot, syncs, wanted_from: self.wanted_from };
         for message in messages {
+            self.leader.iter_mut().for_each(|leader| leader.keep_offer(&message));
             if let Some((node, _)) = self.peers.find(message.to)
                 && self.leader.as_mut().is_none_or(|leader| leader.note_sending(&message))
                 && let Some(plain) = PlainMessage::of(&message)
