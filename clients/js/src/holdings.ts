@@ -33,8 +33,8 @@ export class Holdings<State> {
   /** The epochs of those whom the node lists and we do not know. A repeated grant may explain them. */
   readonly #strangers = new Map<string, number>();
   readonly #loggingOut = new WeakSet<Player<State>>();
-  /** The last request with mail that has named each, until it or a later save has taken effect. */
-  readonly #mailInDoubt = new WeakMap<Player<State>, symbol>();
+  /** The last trade or request with mail that has named each, until it or a later save has taken effect. */
+  readonly #inDoubt = new WeakMap<Player<State>, symbol>();
   #grants = 0;
 
   constructor(private readonly owner: Owner<State>) {}
@@ -47,15 +47,16 @@ export class Holdings<State> {
     }
     const departs = DEPARTURES.has(command);
     const { players } = fields as { players?: unknown };
+    const isTrade = command === "save" && Array.isArray(players) && players.length > 1;
     const named = (Array.isArray(players) ? players : [fields]).flatMap((entry: Entry | null) => {
       const player = this.players.get(String(entry?.player));
       if (!entry || !player || (entry.epoch ?? player.epoch) !== player.epoch) return [];
       // Or an eviction would write an older state over this one.
       if (entry.state !== undefined && (departs || command === "save")) player.state = entry.state as State;
       if (departs) player.departures++;
-      if (entry.send?.length || entry.ack?.length) this.#mailInDoubt.set(player, Symbol());
+      if (isTrade || entry.send?.length || entry.ack?.length) this.#inDoubt.set(player, Symbol());
       if (command === "logout") this.#loggingOut.add(player);
-      return [{ player, doubt: this.#mailInDoubt.get(player) }];
+      return [{ player, doubt: this.#inDoubt.get(player) }];
     });
     const course = COURSES.has(command) ? (JSON.parse(JSON.stringify(fields)) as object) : undefined;
     return (outcome) => {
@@ -66,7 +67,7 @@ export class Holdings<State> {
         if (outcome instanceof MeshError) this.#review(player, notOurs?.includes(player.id));
         else if (departs) this.#forget(player);
         else if (course) player.course = [command, course];
-        else if (command === "save" && this.#mailInDoubt.get(player) === doubt) this.#mailInDoubt.delete(player);
+        else if (command === "save" && this.#inDoubt.get(player) === doubt) this.#inDoubt.delete(player);
       }
     };
   }
@@ -89,9 +90,9 @@ export class Holdings<State> {
     this.#lose(player, reason);
   }
 
-  /** For a logout of the library's own. The last save stands if the state could double a letter. */
+  /** For a logout of the library's own. The last save stands if mail or a trade is in doubt. */
   farewell(player: Player<State>): object {
-    return this.#mailInDoubt.has(player) ? { player: player.id, epoch: player.epoch } : player.entry();
+    return this.#inDoubt.has(player) ? { player: player.id, epoch: player.epoch } : player.entry();
   }
 
   unregistered(world: string): void {

@@ -20,8 +20,8 @@ COURSES = {"wtl", "d", "d3"}
 
 
 def farewell(player: Player) -> Packet:
-    """For the library's own logout. The last save stands if the state could double a letter."""
-    if player._mailings > player._mailings_saved:
+    """For the library's own logout. The last save stands if mail or a trade is in doubt."""
+    if player._exchanges > player._exchanges_saved:
         return {"player": player.id, "epoch": player.epoch}
     return {**player.entry()}
 
@@ -48,18 +48,20 @@ class Holdings:
         departs = command in DEPARTURES
         course = (command, deepcopy(fields)) if command in COURSES else None
         named = list(self._named_in(fields))
+        players = fields.get("players")
+        is_trade = command == "save" and isinstance(players, list | tuple) and len(players) > 1
         for player, entry in named:
             if "state" in entry and (departs or command == "save"):
                 # Or an eviction would write an older state over this one.
                 player.state = entry["state"]
             if departs:
                 player._departures.append(command)
-            player._mailings += bool(entry.get("send") or entry.get("ack"))
-        mailings = [(player, player._mailings) for player, _ in named]
+            player._exchanges += is_trade or bool(entry.get("send") or entry.get("ack"))
+        exchanges = [(player, player._exchanges) for player, _ in named]
 
         def note(outcome: Outcome) -> None:
             not_ours = outcome.fields.get("players", ()) if isinstance(outcome, NotYours) else ()
-            for player, count in mailings:
+            for player, count in exchanges:
                 if departs:
                     player._departures.remove(command)
                 if isinstance(outcome, MeshError):
@@ -69,7 +71,7 @@ class Holdings:
                 elif course:
                     player._course = course
                 elif command == "save":
-                    player._mailings_saved = count
+                    player._exchanges_saved = count
 
         return note
 

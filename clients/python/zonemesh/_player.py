@@ -29,8 +29,8 @@ class Player:
         # The node does not hold them. An undecided departure may yet tell why.
         self._missing = False
         self._gone = False
-        # How many requests with mail have named them, and how many had at their last save.
-        self._mailings = self._mailings_saved = 0
+        # How many trades and requests with mail have named them, now and at their last save.
+        self._exchanges = self._exchanges_saved = 0
         # The last course that the node took. It keeps none across a restart.
         self._course: tuple[str, Packet] | None = None
 

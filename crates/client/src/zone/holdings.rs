@@ -30,21 +30,22 @@ struct Holding {
     missing: bool,
     /// The last course that the node took. It keeps none across a restart.
     course: Option<(String, Json)>,
-    /// How many requests with mail have named them, and how many had when their last save was asked.
-    mailings: u64,
-    mailings_saved: u64,
+    /// How many exchanges have named them, and how many had when their last save was asked. An
+    /// exchange is a request with mail, or a save of several players: the state is only half of it.
+    exchanges: u64,
+    exchanges_saved: u64,
 }
 
 impl Holding {
-    /// For a logout of the library's own. The last save stands if the state could double a letter.
+    /// For a logout of the library's own. The last save stands if an exchange is in doubt.
     fn farewell(&self) -> Entry {
         let Held { id, epoch, .. } = &*self.held;
-        let is_in_doubt = self.mailings > self.mailings_saved;
+        let is_in_doubt = self.exchanges > self.exchanges_saved;
         if is_in_doubt { Entry::bare(id.clone(), Some(*epoch)) } else { self.held.entry() }
     }
 }
 
-/// The players of a request, with their epochs and mailings when it was made.
+/// The players of a request, with their epochs and exchanges when it was made.
 #[derive(Debug, Default)]
 pub(super) struct Named(Vec<(PlayerId, u64, u64)>);
 
@@ -104,21 +105,23 @@ impl Holdings {
             self.grants += 1;
             return named;
         }
-        for entry in entries(body.as_str()) {
-            let has_mail = entry.has_mail();
+        let entries = entries(body.as_str());
+        let is_trade = command == "save" && entries.len() > 1;
+        for entry in entries {
+            let is_exchange = is_trade || entry.has_mail();
             let Entry { player, epoch, state, .. } = entry;
             let Some(holding) = self.at(&player, epoch) else { continue };
             if state.is_some() && (departs(command) || command == "save") {
                 // Or an eviction would write an older state over this one.
                 *locked(&holding.held.state) = state;
             }
-            holding.mailings += u64::from(has_mail);
+            holding.exchanges += u64::from(is_exchange);
             if departs(command) {
                 holding.departures += 1;
                 holding.logouts += usize::from(command == "logout");
                 holding.held.status.send_replace(Status::Frozen);
             }
-            named.0.push((player, holding.held.epoch, holding.mailings));
+            named.0.push((player, holding.held.epoch, holding.exchanges));
         }
         named
     }
@@ -139,7 +142,7 @@ impl Holdings {
             }
             _ => None,
         };
-        for (player, epoch, mailings) in named.0 {
+        for (player, epoch, exchanges) in named.0 {
             let Some(holding) = self.at(&player, Some(epoch)) else { continue };
             holding.departures -= usize::from(departs(command));
             holding.logouts -= usize::from(command == "logout");
@@ -152,7 +155,7 @@ impl Holdings {
             } else if matches!(command, "wtl" | "d" | "d3") {
                 holding.course = Some((command.into(), body.clone()));
             } else if command == "save" {
-                holding.mailings_saved = mailings;
+                holding.exchanges_saved = exchanges;
             }
         }
         None
@@ -219,8 +222,8 @@ impl Holdings {
                 logouts: 0,
                 missing: false,
                 course: None,
-                mailings: 0,
-                mailings_saved: 0,
+                exchanges: 0,
+                exchanges_saved: 0,
             };
             self.players.insert(holding.held.id.clone(), holding);
         }
