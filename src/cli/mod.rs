@@ -112,7 +112,7 @@ enum Command {
     Map(map::Command),
     /// Print the packets of a world's zone as they pass, with secrets masked
     Trace(trace::Args),
-    /// Watch a sample game on three real nodes on this machine, one of which is killed
+    /// Watch a sample game on three real nodes on this machine, one of which is lost with its disk
     Demo(demo::Args),
     /// Print the JSON Schema of every request, reply and event
     Schema,

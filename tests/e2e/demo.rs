@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use zonemesh::config::Config;
 
-use crate::support::{BINARY, Player, Server, Zone, eventually_eq, eventually_some, exchange};
+use crate::support::{BINARY, Player, Zone, eventually_some, exchange};
 
 /// The demo in a process group of its own, as a shell starts it, and with its own `TMPDIR`.
 struct Demo {
@@ -47,10 +47,6 @@ impl Demo {
         Pid::from_child(&self.process)
     }
 
-    fn servers(&self) -> Vec<Server> {
-        Server::all_under(&self.temp.path().canonicalize().unwrap())
-    }
-
     /// What follows `text` in the next line that has it.
     fn read_past(&mut self, text: &str) -> String {
         let mut lines = self.output.as_mut().unwrap().lines().map(Result::unwrap);
@@ -68,22 +64,25 @@ impl Demo {
         let errors = self.process.stderr.as_mut().unwrap();
         errors.read_to_string(&mut stderr).unwrap();
         assert_eq!(test_kill_process_group(self.pid()), Err(Errno::SRCH));
-        eventually_eq(|| self.servers().len(), 0);
         assert_eq!(fs::read_dir(self.temp.path()).unwrap().count(), 0);
         Ending { code: status.code(), stdout, stderr }
     }
 
     /// Joins the demo's mesh as one more zone, and rewrites a player's state behind the game's back.
     fn tamper(&mut self, player: &str, change: impl FnOnce(&mut Value)) {
-        let config = Config::load(&PathBuf::from(self.read_past("config"))).unwrap();
-        self.read_past("The nodes are linked");
+        let config = Config::load(&PathBuf::from(self.read_past("--config"))).unwrap();
+        self.read_past("players log in");
         // The demo stands still meanwhile, so that it cannot reach its count first.
         kill_process(self.pid(), Signal::STOP).unwrap();
         let mut zone = Zone::connect(config.listen).unwrap();
         let token = &config.zone_tokens[0];
         zone.ok("sign-in", json!({"role": "zone", "token": token}));
         zone.register("Den", json!({"transient": true}));
-        let mut login = zone.ok("login", json!({"player": player, "kick": true}));
+        // It may have killed the leader already.
+        let mut login = eventually_some("the login succeeds", || {
+            let reply = zone.call("login", json!({"player": player, "kick": true}));
+            Some(reply).filter(|reply| reply["status"] == true)
+        });
         change(&mut login["state"]);
         let state = json!({"state": login["state"]});
         zone.ok("logout", Player::of(&login).with(state));
@@ -108,30 +107,36 @@ fn assert_has(text: &str, parts: &[&str]) {
 }
 
 #[test]
-fn game_outlives_a_killed_node_with_every_player_and_coin() {
-    let end = Demo::start("8").end();
+fn game_outlives_a_lost_host_with_every_player_and_coin() {
+    let end = Demo::start("12").end();
     assert_eq!(end.code, Some(0), "{}{}", end.stdout, end.stderr);
-    let story = ["s handoff ", "SIGKILL for beta", "beta is started again"];
+    let story = ["leader, is killed", "leads the vault now", "players are back", "has caught up"];
     assert_has(&end.stdout, &story);
+    assert_has(&end.stdout, &[" walks from ", " gives ", " says "]);
     let count = ["18 of 18 players, 0 lost, 0 doubled", "1800 of 1800 coins"];
     assert_has(&end.stdout, &count);
     assert!(!end.stdout.contains('\x1b'), "a pipe gets plain lines");
 }
 
 #[test]
-fn isle_runs_from_its_first_pilgrim_to_its_last_and_keeps_its_state() {
-    let mut demo = Demo::start("600");
-    let pid = demo.read_past("gamma has started it: pid");
-    let [first] = &demo.servers()[..] else { panic!("not one process") };
-    assert_eq!(format!("{}.", first.pid), pid);
-    for line in ["visitor number 1.", "visitor number 2.", "Wren has left", "Yew has left"] {
-        demo.read_past(line);
-    }
-    demo.read_past("its process has ended");
-    assert!(!first.is_running());
-    demo.read_past("visitor number 3.");
-    // The next process runs, and must end with the demo.
-    kill_process_group(demo.pid(), Signal::INT).unwrap();
+fn lost_host_has_no_process_and_no_state_and_the_others_answer() {
+    let mut demo = Demo::start("30");
+    let link = demo.read_past("Console: http://");
+    let config = PathBuf::from(demo.read_past("--config"));
+    demo.read_past("is killed");
+    // The demo stands still meanwhile, so that it cannot start the node again.
+    kill_process(demo.pid(), Signal::STOP).unwrap();
+    let hosts = fs::read_dir(config.ancestors().nth(2).unwrap()).unwrap();
+    let mut wiped = Vec::from_iter(hosts.map(|host| host.unwrap().path()));
+    wiped.retain(|host| !host.join("state").exists());
+    let [wiped] = &wiped[..] else { panic!("these have no state: {wiped:?}") };
+    assert!(Zone::connect(Config::load(&wiped.join("peers.toml")).unwrap().listen).is_err());
+
+    let (address, pass) = link.split_once("/#").unwrap();
+    let bearer = format!("Authorization: Bearer {pass}");
+    exchange(address.parse().unwrap(), "POST /v1/mesh-status", &[&bearer], b"").unwrap().ok();
+    kill_process(demo.pid(), Signal::CONT).unwrap();
+    kill_process(demo.pid(), Signal::TERM).unwrap();
     demo.end();
 }
 
@@ -154,13 +159,13 @@ fn player_without_a_state_fails_the_count() {
     let end = demo.end();
     assert_eq!(end.code, Some(1), "{}", end.stdout);
     assert_has(&end.stdout, &["✗ 17 of 18 players, 1 lost"]);
-    assert_has(&end.stderr, &[r#""Moss" is lost"#]);
+    assert_has(&end.stderr, &["Moss is lost"]);
 }
 
 #[test]
 fn ctrl_c_leaves_nothing_behind() {
     let mut demo = Demo::start("600");
-    demo.read_past("handoff");
+    demo.read_past("walks from");
     kill_process_group(demo.pid(), Signal::INT).unwrap();
     let end = demo.end();
     assert_eq!(end.code, Some(1));
@@ -169,7 +174,7 @@ fn ctrl_c_leaves_nothing_behind() {
 
 #[test]
 fn signal_to_the_demo_alone_ends_its_nodes_too() {
-    for (signal, moment) in [(Signal::TERM, "handoff"), (Signal::HUP, "config")] {
+    for (signal, moment) in [(Signal::TERM, "walks from"), (Signal::HUP, "Three nodes start")] {
         let mut demo = Demo::start("600");
         demo.read_past(moment);
         kill_process(demo.pid(), signal).unwrap();
@@ -180,7 +185,7 @@ fn signal_to_the_demo_alone_ends_its_nodes_too() {
 #[test]
 fn closed_pipe_leaves_nothing_behind() {
     let mut demo = Demo::start("600");
-    demo.read_past("config");
+    demo.read_past("--config");
     demo.output = None;
     assert_has(&demo.end().stderr, &["Broken pipe"]);
 }
@@ -190,17 +195,4 @@ fn zero_seconds_is_wrong_usage() {
     let end = Demo::start("0").end();
     assert_eq!(end.code, Some(2));
     assert_has(&end.stderr, &["--seconds"]);
-}
-
-#[test]
-fn printed_link_opens_the_console() {
-    let mut demo = Demo::start("30");
-    let link = demo.read_past("console http://");
-    let (address, pass) = link.split_once("/#").unwrap();
-    demo.read_past("The nodes are linked");
-    let bearer = format!("Authorization: Bearer {pass}");
-    let status = exchange(address.parse().unwrap(), "POST /v1/mesh-status", &[&bearer], b"");
-    assert_eq!(status.unwrap().ok()["node"], "alpha");
-    kill_process(demo.pid(), Signal::TERM).unwrap();
-    demo.end();
 }

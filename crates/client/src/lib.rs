@@ -35,7 +35,7 @@ pub use zone::{Boarding, Event, Events, LossReason, Options, Player, Status, Zon
 pub use zonemesh_proto::wire::Code;
 use zonemesh_proto::{game, model, wire};
 
-// One connection, which neither reconnects nor repeats: for `Zone`, the commands and the demo.
+// One connection, which neither reconnects nor repeats: for `Zone`, the commands and the tests.
 #[doc(hidden)]
 pub use {
     connection::{Connection, connect},

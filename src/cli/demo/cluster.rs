@@ -9,20 +9,42 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 use socket2::{Domain, Socket, Type};
 use tempfile::TempDir;
+use tokio::time::{sleep, timeout};
 
-use super::game::Host;
-use crate::client::{self, Connection};
+use crate::client::{self, Events, Options, Zone};
 use crate::config::{keys, tokens};
 use crate::host::http::Pass;
 use crate::host::process::Clock;
+use crate::model::{NodeName, Token};
 use crate::wire::status::{Route, Status};
 
-const LINK_TIME: Duration = Duration::from_secs(30);
-const POLL: Duration = Duration::from_millis(50);
+/// How long to wait for what should take a few seconds.
+pub(super) const PATIENCE: Duration = Duration::from_secs(60);
+
+/// How a zone reaches the node on its host.
+#[derive(Clone)]
+pub struct Host {
+    pub node: NodeName,
+    pub address: SocketAddr,
+    pub token: Token,
+}
+
+impl Host {
+    pub async fn connect(&self) -> Result<(Zone, Events), client::Error> {
+        Zone::connect(Options::default().address(self.address).token(self.token.expose())).await
+    }
+}
+
+/// A world, and the host that its zone server runs on.
+#[derive(Clone)]
+pub struct World {
+    pub name: String,
+    pub host: Host,
+}
 
 pub struct Cluster {
     // Fields are dropped in this order: no process may still write when the folder goes.
@@ -31,64 +53,70 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    /// Sets up nodes that list each other, with the first as the vault, and starts them. Each
-    /// node's file ends with `tables`.
-    pub fn start(
-        program: &Path,
-        parent: &Path,
-        names: &[&str],
-        tables: &str,
-    ) -> anyhow::Result<Self> {
+    /// Starts nodes that list each other. The first founds the vault, and each file ends with `tables`.
+    pub fn start(program: &Path, parent: &Path, names: &[&str], tables: &str) -> Result<Self> {
         let folder = TempDir::with_prefix_in("zonemesh-", parent)
             .with_context(|| format!("cannot make a folder in {}", parent.display()))?;
-        let nodes = names.iter().map(|n| Node::init(program, folder.path(), n));
-        let mut nodes = nodes.collect::<anyhow::Result<Vec<_>>>()?;
+        let nodes = names.iter().map(|name| Node::init(program, folder.path().join(name), name));
+        let mut nodes = nodes.collect::<Result<Vec<_>>>()?;
         let vault = names.first().context("a mesh needs a node")?;
-        let peers = String::from_iter(nodes.iter().map(Node::entry));
+        let peers = String::from_iter(nodes.iter().map(|node| node.peer_table.as_str()));
         for node in &mut nodes {
-            let (listen, ssh_listen) = (node.port.address, node.ssh_address());
-            let http_listen = node.http_port.address;
-            let file = format!(
-                "vault = \"{vault}\"\n\n[node]\nlisten = \"{listen}\"\n\
-                 ssh_listen = \"{ssh_listen}\"\nhttp_listen = \"{http_listen}\"\n{peers}{tables}"
-            );
+            let file = format!("vault = '{vault}'\n{peers}{tables}");
             fs::write(node.config(), file).context("cannot write peers.toml")?;
             node.start()?;
         }
         Ok(Self { nodes, _folder: folder })
     }
 
-    /// Waits until every node has a link to every other, and logins are served.
-    pub async fn linked(&mut self) -> anyhow::Result<()> {
-        let deadline = Instant::now() + LINK_TIME;
-        for index in 0..self.nodes.len() {
-            while let Some(lack) = self.nodes[index].lack().await {
-                self.nodes.iter_mut().try_for_each(Node::check_alive)?;
-                let name = &self.nodes[index].host.node;
-                ensure!(Instant::now() < deadline, "{name} is not ready: {lack}");
-                tokio::time::sleep(POLL).await;
-            }
+    /// Asks each running node for its status, and fails if one has ended by itself.
+    pub async fn refresh(&mut self) -> Result<()> {
+        for node in &mut self.nodes {
+            node.check_alive()?;
+            node.status = timeout(Duration::from_secs(1), node.ask_status()).await.ok().flatten();
         }
         Ok(())
+    }
+
+    /// What the last refresh found missing: a node, a link, or a copy of the vault.
+    pub fn problem(&self) -> Option<String> {
+        self.nodes.iter().find_map(|node| {
+            let name = &node.host.node;
+            let Some(status) = &node.status else { return Some(format!("{name} is silent")) };
+            let relayed = status.nodes.iter().find(|peer| peer.route == Route::Relayed);
+            let relayed = relayed.map(|peer| format!("it has no link to {}", peer.name));
+            Some(format!("{name} says that {}", status.faults().pop().or(relayed)?))
+        })
+    }
+
+    /// Waits until every node has a link to every other, and the vault has all its copies.
+    pub async fn linked(&mut self) -> Result<()> {
+        let began = Instant::now();
+        loop {
+            self.refresh().await?;
+            let Some(problem) = self.problem() else { return Ok(()) };
+            ensure!(began.elapsed() < PATIENCE, "the mesh is not ready: {problem}");
+            sleep(Duration::from_millis(50)).await;
+        }
     }
 }
 
 pub struct Node {
     pub host: Host,
+    /// A link that signs in to its console.
+    pub console: String,
+    /// Its answer at the last refresh.
+    pub status: Option<Status>,
     program: PathBuf,
     folder: PathBuf,
-    public_key: String,
-    port: Port,
-    ssh_port: Port,
-    http_port: Port,
-    pass: Pass,
-    process: Option<Process>,
-    monitor: Option<Connection>,
+    peer_table: String,
+    process: Option<Child>,
+    monitor: Option<Zone>,
+    _ports: [Socket; 3],
 }
 
 impl Node {
-    fn init(program: &Path, parent: &Path, name: &str) -> anyhow::Result<Self> {
-        let folder = parent.join(name);
+    fn init(program: &Path, folder: PathBuf, name: &str) -> Result<Self> {
         fs::create_dir(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
         let init = command(program, &folder).args(["init", "--name", name]).output();
         let init = init.with_context(|| format!("cannot run {}", program.display()))?;
@@ -96,143 +124,100 @@ impl Node {
         ensure!(init.status.success(), "cannot set {name} up: {complaint}");
 
         let secrets = folder.join("keys");
-        let key = keys::read_private(&secrets.join(keys::NODE_FILE))?;
-        let token = tokens::read(&secrets.join(tokens::ZONE_FILE))?.pop();
-        let operator = tokens::read(&secrets.join(tokens::OPERATOR_FILE))?.pop();
-        let port = Port::reserve()?;
+        let token = |file| tokens::read(&secrets.join(file))?.pop().context("there is no token");
+        let key = keys::to_text(keys::read_private(&secrets.join(keys::NODE_FILE))?.public_key());
+        let [(a, zones), (b, ssh), (c, http)] = [reserve_port()?, reserve_port()?, reserve_port()?];
         Ok(Self {
-            host: Host {
-                node: name.parse()?,
-                address: port.address,
-                token: token.context("there is no zone token")?,
-            },
+            host: Host { node: name.parse()?, address: zones, token: token(tokens::ZONE_FILE)? },
+            console: Pass::issue(&token(tokens::OPERATOR_FILE)?, Clock::wall()).link(http),
+            status: None,
             program: program.to_owned(),
             folder,
-            public_key: keys::to_text(key.public_key()),
-            port,
-            ssh_port: Port::reserve()?,
-            http_port: Port::reserve()?,
-            pass: Pass::issue(&operator.context("there is no operator token")?, Clock::wall()),
+            peer_table: format!(
+                "\n[[peer]]\nname = '{name}'\nkey = '{key}'\naddress = '{ssh}'\n\
+                 listen = '{zones}'\nssh_listen = '{ssh}'\nhttp_listen = '{http}'\n"
+            ),
             process: None,
             monitor: None,
+            _ports: [a, b, c],
         })
-    }
-
-    fn entry(&self) -> String {
-        let (name, key, address) = (&self.host.node, &self.public_key, self.ssh_address());
-        format!("\n[[peer]]\nname = \"{name}\"\nkey = \"{key}\"\naddress = \"{address}\"\n")
     }
 
     pub fn config(&self) -> PathBuf {
         self.folder.join("peers.toml")
     }
 
-    pub fn ssh_address(&self) -> SocketAddr {
-        self.ssh_port.address
-    }
-
-    /// A link that signs in to this node's console.
-    pub fn console(&self) -> String {
-        self.pass.link(self.http_port.address)
-    }
-
     pub fn pid(&self) -> Option<u32> {
-        self.process.as_ref().map(|process| process.0.id())
+        self.process.as_ref().map(Child::id)
     }
 
-    pub fn start(&mut self) -> anyhow::Result<()> {
-        let spawn = || {
-            let mut options = File::options();
-            let log = options.create(true).append(true).open(self.folder.join("log"))?;
-            let mut run = command(&self.program, &self.folder);
-            run.arg("run").stdout(log.try_clone()?).stderr(log).spawn()
-        };
-        let child = spawn().with_context(|| format!("cannot start {}", self.host.node))?;
-        self.process = Some(Process(child));
+    /// Whether it serves the vault, by its own word.
+    pub fn is_leader(&self) -> bool {
+        self.status.as_ref().is_some_and(|it| it.vault_host.as_ref() == Some(&it.node))
+    }
+
+    pub fn start(&mut self) -> Result<()> {
+        let log = File::options().create(true).append(true).open(self.folder.join("log"))?;
+        let mut run = command(&self.program, &self.folder);
+        let child = run.arg("run").stdout(log.try_clone()?).stderr(log).spawn();
+        self.process = Some(child.with_context(|| format!("cannot start {}", self.host.node))?);
         Ok(())
     }
 
-    /// SIGKILL.
-    pub fn kill(&mut self) {
-        self.process = None;
+    /// Kills the node and deletes all that it has stored. Only its keys and its file remain.
+    pub fn destroy(&mut self) -> Result<()> {
+        self.kill();
+        fs::remove_dir_all(self.folder.join("state")).context("cannot delete the state folder")
     }
 
-    /// Fails, with the node's last words, if it has ended by itself.
-    pub fn check_alive(&mut self) -> anyhow::Result<()> {
-        if let Some(Process(child)) = &mut self.process
-            && let Some(status) = child.try_wait()?
+    fn kill(&mut self) {
+        (self.status, self.monitor) = (None, None);
+        if let Some(mut child) = self.process.take()
+            && let Err(error) = child.kill().and_then(|()| child.wait())
         {
+            eprintln!("cannot end process {}: {error}", child.id());
+        }
+    }
+
+    fn check_alive(&mut self) -> Result<()> {
+        if let Some(Some(status)) = self.process.as_mut().map(Child::try_wait).transpose()? {
             let log = fs::read_to_string(self.folder.join("log"))?;
             bail!("{} has ended ({status}). Its log:\n{log}", self.host.node);
         }
         Ok(())
     }
 
-    pub async fn status(&mut self) -> Result<Status, client::Error> {
-        let connection = match self.monitor.take() {
-            Some(connection) => connection,
-            None => self.host.connect("monitor").await?.0,
-        };
-        let status = connection.call("mesh-status", json!({})).await?;
-        self.monitor = Some(connection);
-        Ok(status)
+    async fn ask_status(&mut self) -> Option<Status> {
+        if self.monitor.is_none() && self.process.is_some() {
+            self.monitor = Some(self.host.connect().await.ok()?.0);
+        }
+        self.monitor.as_ref()?.call("mesh-status", json!({})).await.ok()?.parse().ok()
     }
+}
 
-    /// What keeps this node from being a full member of the mesh.
-    async fn lack(&mut self) -> Option<String> {
-        let status = match self.status().await {
-            Ok(status) => status,
-            Err(error) => return Some(error.to_string()),
-        };
-        let mut nodes = status.nodes.into_iter();
-        let unlinked = nodes.find(|node| !matches!(node.route, Route::Local | Route::Direct));
-        let unlinked = unlinked.map(|node| {
-            let reason = node.reason.unwrap_or_default();
-            format!("it has no link to {}: {reason}", node.name)
-        });
-        unlinked.or(status.vault_problem)
+impl Drop for Node {
+    fn drop(&mut self) {
+        self.kill();
     }
 }
 
 fn command(program: &Path, folder: &Path) -> Command {
     let mut command = Command::new(program);
-    command.arg("--config").arg(folder.join("peers.toml"));
+    command.arg("--config").arg(folder.join("peers.toml")).stdin(Stdio::null());
     // Under a service manager, these would send a node to the state and the sockets of a real one.
     for variable in ["STATE_DIRECTORY", "NOTIFY_SOCKET", "JOURNAL_STREAM"] {
         command.env_remove(variable);
     }
-    command.stdin(Stdio::null());
     command
 }
 
-struct Process(Child);
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        if let Err(error) = self.0.kill().and_then(|()| self.0.wait()) {
-            eprintln!("cannot end process {}: {error}", self.0.id());
-        }
-    }
-}
-
-/// A free port on loopback.
-struct Port {
-    address: SocketAddr,
-    /// Linux lets a node listen on a port that is bound like this, and gives it to nobody who asks
-    /// for a free one, even while the node is dead.
-    _reservation: Option<Socket>,
-}
-
-impl Port {
-    fn reserve() -> anyhow::Result<Self> {
-        let socket = Socket::new(Domain::IPV4, Type::STREAM, None)?;
-        socket.set_reuse_address(true)?;
-        let any = SocketAddr::from((Ipv4Addr::LOCALHOST, 0));
-        socket.bind(&any.into()).context("cannot get a port on 127.0.0.1")?;
-        let address = socket.local_addr()?.as_socket();
-        Ok(Self {
-            address: address.context("the port has no address")?,
-            _reservation: cfg!(target_os = "linux").then_some(socket),
-        })
-    }
+/// A free port on loopback. While the socket lives, Linux lets a node listen on that port, and gives
+/// it to nobody who asks for a free one, even while the node is dead.
+fn reserve_port() -> Result<(Socket, SocketAddr)> {
+    let socket = Socket::new(Domain::IPV4, Type::STREAM, None)?;
+    socket.set_reuse_address(true)?;
+    let any = SocketAddr::from((Ipv4Addr::LOCALHOST, 0));
+    socket.bind(&any.into()).context("cannot get a port on 127.0.0.1")?;
+    let address = socket.local_addr()?.as_socket().context("the port has no address")?;
+    Ok((socket, address))
 }

@@ -15,8 +15,8 @@ use serde::Deserialize;
 use serde_json::json;
 use tokio::task::JoinSet;
 use tokio::time::{interval, sleep, timeout};
-use zonemesh::cli::demo::game::Host;
-use zonemesh::client::{Error, Incoming, Request};
+use zonemesh::cli::demo::cluster::Host;
+use zonemesh::client::{self, Connection, Error, Inbox, Incoming, Request, Role, SignIn};
 use zonemesh::model::NodeName;
 
 use crate::support::{eventually, eventually_eq};
@@ -176,6 +176,11 @@ impl Chat {
     }
 }
 
+/// A plain connection, since the promise is about connections, which the library hides.
+async fn connect(host: &Host, run_id: &str) -> Result<(Connection, Inbox), Error> {
+    client::connect(host.address, &SignIn::new(Role::Zone, host.token.clone()).run_id(run_id)).await
+}
+
 async fn publisher(host: Host, ledger: Shared) {
     loop {
         let Err(error) = publish(&host, &ledger).await;
@@ -185,7 +190,7 @@ async fn publisher(host: Host, ledger: Shared) {
 }
 
 async fn publish(host: &Host, ledger: &Shared) -> Result<Infallible, Error> {
-    let (connection, mut inbox) = host.connect("publisher").await?;
+    let (connection, mut inbox) = connect(host, "publisher").await?;
     let voice = {
         let voices = &mut ledger.lock().unwrap().voices;
         voices.push(Voice { node: host.node.clone(), since: Instant::now(), acknowledged: 0 });
@@ -219,7 +224,7 @@ async fn subscriber(host: Host, ledger: Shared, mut rng: Rng) {
 }
 
 async fn listen(host: &Host, ledger: &Shared) -> Result<Infallible, Error> {
-    let (connection, mut inbox) = host.connect("subscriber").await?;
+    let (connection, mut inbox) = connect(host, "subscriber").await?;
     let mut body = json!({"channel": CHANNEL});
     if let Some(after) = ledger.lock().unwrap().ears[&host.node].after {
         body["after"] = after.into();

@@ -7,9 +7,9 @@ use std::fmt;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
-use zonemesh::cli::demo::game::Realm;
 
 use super::NODES;
+use super::game::Game;
 use crate::support::{Link, MariaDb, Mesh, database_url};
 
 /// Never killed, so that one process lives long enough for a leak to show.
@@ -94,7 +94,7 @@ impl Faults {
         self.kinds().iter().all(|kind| self.dealt.contains_key(kind))
     }
 
-    pub fn tick(&mut self, mesh: &mut Mesh, realm: &Realm) {
+    pub fn tick(&mut self, mesh: &mut Mesh, game: &mut Game) {
         for node in mesh.nodes.iter_mut().filter(|node| node.is_running()) {
             assert_eq!(node.exited(), None, "{} has ended by itself", node.name);
         }
@@ -103,7 +103,7 @@ impl Faults {
         let over = self.active.extract_if(.., |fault| fault.until <= now);
         over.for_each(|fault| fault.mend(mesh, &mut self.database));
         if now == self.next {
-            self.strike(mesh, realm);
+            self.strike(mesh, game);
             self.next += Duration::from_millis(self.rng.u64(1000..2000));
         }
     }
@@ -115,7 +115,7 @@ impl Faults {
         }
     }
 
-    fn strike(&mut self, mesh: &mut Mesh, realm: &Realm) {
+    fn strike(&mut self, mesh: &mut Mesh, game: &mut Game) {
         if self.deck.is_empty() {
             self.deck = self.kinds();
             self.rng.shuffle(&mut self.deck);
@@ -160,9 +160,9 @@ impl Faults {
             Kind::CutDatabase => self.database.as_ref().unwrap().link.cut(),
             Kind::StallDatabase => self.database.as_ref().unwrap().link.stall(),
             Kind::ZoneCrash => {
-                let world = self.rng.choice(realm.worlds()).unwrap();
-                what = world.name.to_string();
-                realm.start(world);
+                let world = self.rng.choice(game.worlds()).unwrap();
+                what = world.name.clone();
+                game.restart(world);
             }
         }
         if matches!(kind, Kind::Cut | Kind::Stall) {

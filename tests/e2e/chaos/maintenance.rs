@@ -2,16 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use tokio::runtime::Handle;
-use tokio::time::timeout;
-use zonemesh::cli::demo::game::{Census, Crowd, Habits, Realm, enrol};
-use zonemesh::model::{PlayerId, Token};
+use zonemesh::cli::demo::cluster::World;
+use zonemesh::model::Token;
 
-use super::{Chat, HABITS, Oracle, host, with_runtime, worlds};
-use crate::support::{Mesh, Node, PATIENCE, code_blocks, eventually};
+use super::{Chat, Game, host, with_runtime};
+use crate::support::{Mesh, Node, code_blocks, eventually};
 
 const PLAYERS: usize = 100;
 const HANDOFFS_BETWEEN_JOBS: u64 = 50;
@@ -38,7 +35,11 @@ fn paste_on_others(mesh: &Mesh, but: &str, lines: &str) {
     }
 }
 
-fn run(runtime: &Handle) {
+fn worlds_on(game: &Game, node: &'static str) -> impl Iterator<Item = World> + use<> {
+    game.worlds().into_iter().filter(move |world| world.host.node.as_str() == node)
+}
+
+fn run() {
     let blocks = code_blocks(include_str!("../../../docs/maintenance.md"), "sh");
     let [reload, add_token, drop_token, rotate, finish, drain, cancel, doctor] = blocks[..] else {
         panic!("the page has a block that no test runs");
@@ -52,41 +53,31 @@ fn run(runtime: &Handle) {
     }
 
     let hosts = Vec::from_iter(mesh.nodes.iter().map(host));
-    let players = (0..PLAYERS).map(|number| format!("p{number}").parse().unwrap());
-    let players: Vec<PlayerId> = players.collect();
-    runtime.block_on(enrol(&hosts[0], &players)).unwrap();
-    let oracle = Arc::new(Mutex::new(Oracle::default()));
-    let mut all_worlds = Vec::from_iter(hosts.iter().flat_map(worlds));
-    let realm = Realm::open(all_worlds.clone(), {
-        let oracle = Arc::clone(&oracle);
-        move |world, news| oracle.lock().unwrap().observe(world, news)
-    });
+    let mut game = Game::start(&hosts, PLAYERS, Duration::from_millis(300), 1);
     let chat = Chat::start(&hosts[..2], 1);
-    let habits = Habits { pause: Duration::from_millis(300), ..HABITS };
-    let crowd = Crowd::gather(&realm, &players, habits, 1);
 
-    let play_on = || {
-        let handoffs = || oracle.lock().unwrap().handoffs;
+    let play_on = |game: &Game| {
+        let handoffs = || game.oracle().handoffs();
         let goal = handoffs() + HANDOFFS_BETWEEN_JOBS;
         eventually("handoffs go on", || handoffs() >= goal);
-        oracle.lock().unwrap().assert_sound();
+        game.oracle().assert_sound();
         chat.assert_sound();
     };
-    play_on();
-    let mut job = |on: &str, work: &mut dyn FnMut(&mut Mesh)| {
+    play_on(&game);
+    let mut job = |on: &str, work: &mut dyn FnMut(&mut Mesh, &mut Game)| {
         let before = drops(&mesh, on);
-        work(&mut mesh);
-        play_on();
+        work(&mut mesh, &mut game);
+        play_on(&game);
         assert_eq!(drops(&mesh, on), before, "a job on {on} has dropped a link between others");
     };
 
-    job("delta", &mut |mesh| {
+    job("delta", &mut |mesh, _| {
         mesh["delta"].start();
         let printed = mesh["delta"].paste("zonemesh init").ok();
         paste_on_others(mesh, "delta", &printed);
         mesh.settle();
     });
-    job("beta", &mut |mesh| {
+    job("beta", &mut |mesh, _| {
         let downs = |mesh: &Mesh| -> usize {
             mesh.nodes.iter().map(|node| node.log().matches(" is down").count()).sum()
         };
@@ -99,47 +90,40 @@ fn run(runtime: &Handle) {
         }
         assert_eq!(downs(mesh), before, "a node was taken for down");
     });
-    job("nobody", &mut |mesh| {
+    job("nobody", &mut |mesh, game| {
         let delta = &mesh["delta"];
         assert!(delta.paste(add_token).ok().contains("added a token"));
         let tokens = fs::read_to_string(delta.folder().join("keys/zone.token")).unwrap();
-        for world in all_worlds.iter_mut().filter(|world| world.host.node.as_str() == "delta") {
+        for mut world in worlds_on(game, "delta") {
             world.host.token = Token::new(tokens.lines().last().unwrap());
-            realm.start(world);
+            game.restart(world);
         }
         assert!(delta.paste(drop_token).ok().contains("removed a token"));
         assert!(delta.paste(reload).ok().contains("nothing has changed"));
         delta.paste(doctor).ok();
     });
-    job("nobody", &mut |mesh| {
+    job("nobody", &mut |mesh, _| {
         assert!(mesh["beta"].paste(drain).ok().contains("beta is drained"));
         assert_eq!(mesh["beta"].operator().status()["players"], 0);
         mesh["beta"].paste(cancel).ok();
         eventually("players return", || mesh["beta"].operator().status()["players"] != 0);
     });
     for name in ["alpha", "beta", "gamma", "delta"] {
-        job(name, &mut |mesh| {
+        job(name, &mut |mesh, _| {
             assert!(mesh[name].terminate().success());
             mesh[name].start();
             mesh.settle();
         });
     }
-    job("gamma", &mut |mesh| {
+    job("gamma", &mut |mesh, game| {
         mesh["gamma"].paste(drain).ok();
-        let its_worlds = all_worlds.extract_if(.., |world| world.host.node.as_str() == "gamma");
-        its_worlds.for_each(|world| realm.stop(&world));
+        worlds_on(game, "gamma").for_each(|world| game.stop(&world));
         paste_on_others(mesh, "gamma", "zonemesh peer remove gamma");
         mesh.nodes.retain(|node| node.name != "gamma");
         mesh.settle();
     });
 
-    runtime.block_on(timeout(PATIENCE, crowd.halt())).expect("a request never got its reply");
+    game.halt();
     println!("{}", chat.finish());
-    let census = runtime.block_on(Census::take(&all_worlds, &players)).unwrap();
-    let mut oracle = oracle.lock().unwrap();
-    oracle.close(&census);
-    println!("{oracle}");
-    oracle.assert_sound();
-    assert_eq!(census.faults(), [""; 0]);
-    assert_eq!(census.found.len(), PLAYERS);
+    game.assert_all_there();
 }

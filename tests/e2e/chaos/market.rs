@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use fastrand::Rng;
 use serde_json::{Value, json};
 use tokio::task::JoinSet;
-use zonemesh::cli::demo::game::Host;
+use zonemesh::cli::demo::cluster::Host;
 
 use super::merchant::{self, COMMANDS, MERCHANTS, SHOP};
 use crate::support::{Mesh, Zone, eventually, eventually_eq};

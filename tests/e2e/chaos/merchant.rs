@@ -1,4 +1,4 @@
-//! One player of the market, with a zone on each of two nodes. Each request is repeated with its `op`
+//! One player of the market, with a zone on each of two nodes. The library repeats each request
 //! until it has a reply, so the books know of everything that has taken effect.
 
 use std::sync::{Arc, Mutex};
@@ -7,8 +7,8 @@ use std::time::Duration;
 use fastrand::Rng;
 use serde_json::{Value, json};
 use tokio::time::sleep;
-use zonemesh::cli::demo::game::Host;
-use zonemesh::client::{Connection, Error, Inbox, Request};
+use zonemesh::cli::demo::cluster::Host;
+use zonemesh::client::{Error, Zone};
 
 use super::market::{Books, list};
 use crate::support::merged;
@@ -44,47 +44,34 @@ pub fn name(number: usize) -> String {
 
 struct Stall {
     host: Host,
-    /// The name of its run too.
     world: String,
-    link: Option<(Connection, Inbox)>,
-    ops: u64,
+    zone: Option<Zone>,
+    requests: u64,
 }
 
 impl Stall {
     /// The reply, or `None` for a refusal.
     async fn ask(&mut self, command: &str, body: &Value) -> Option<Value> {
-        self.ops += 1;
-        loop {
-            match self.attempt(command, body).await {
-                Ok(reply) => return Some(reply),
-                Err(Error::Refused(refusal)) if refusal.code != "busy" => {
-                    assert_ne!(refusal.code, "bad-request", "{command} {body}: {refusal}");
-                    return None;
-                }
-                Err(Error::Refused(_)) => {}
-                Err(Error::Connect { .. } | Error::Lost(_)) => self.link = None,
-                Err(error) => panic!("{command}: {error}"),
-            }
-            sleep(PAUSE).await;
+        self.requests += 1;
+        match self.open().await.call(command, body).await {
+            Ok(reply) => Some(reply.parse().unwrap()),
+            Err(Error::Refused(refusal)) if refusal.code != "bad-request" => None,
+            Err(error) => panic!("{command} {body}: {error}"),
         }
     }
 
-    async fn attempt(&mut self, command: &str, body: &Value) -> Result<Value, Error> {
-        if self.link.is_none() {
-            let (connection, inbox) = self.host.connect(&self.world).await?;
-            let world = json!({"world": self.world, "address": "stall"});
-            let registered = connection.send(Request::new("world-register", world)).await?;
-            registered.into_result().expect("no other zone has its name");
-            self.link = Some((connection, inbox));
+    async fn open(&mut self) -> &Zone {
+        while self.zone.is_none() {
+            match self.host.connect().await {
+                Ok((zone, _)) => match zone.register(&self.world, "stall", ()).await {
+                    Ok(()) => self.zone = Some(zone),
+                    Err(error) => panic!("{}: {error}", self.world),
+                },
+                Err(Error::Connect { .. } | Error::Lost(_)) => sleep(PAUSE).await,
+                Err(error) => panic!("{}: {error}", self.world),
+            }
         }
-        let (op, (connection, inbox)) = (self.ops.to_string(), self.link.as_mut().unwrap());
-        let events = async { while inbox.next().await.is_ok() {} };
-        let mut reply = std::pin::pin!(connection.send(Request::new(command, body).op(&op)));
-        let reply = tokio::select! {
-            reply = &mut reply => reply,
-            () = events => reply.await,
-        };
-        Ok(reply?.into_result()?.parse()?)
+        self.zone.as_ref().unwrap()
     }
 }
 
@@ -99,7 +86,7 @@ struct Merchant {
 pub async fn trade(number: usize, hosts: Vec<Host>, books: Arc<Mutex<Books>>, rng: Rng) {
     let stalls = [0, 1].map(|step| {
         let host = hosts[(number + step) % hosts.len()].clone();
-        Stall { world: format!("{}-stall{number}", host.node), host, link: None, ops: 0 }
+        Stall { world: format!("{}-stall{number}", host.node), host, zone: None, requests: 0 }
     });
     let mut merchant = Merchant { player: name(number), stalls, books, rng };
     while !merchant.books.lock().unwrap().closing {
@@ -158,12 +145,12 @@ impl Merchant {
         let mut read = list(&loaded["inbox"]).to_vec();
         read.retain(|letter| letter.get("data").is_some());
         let ack = Vec::from_iter(read.iter().map(|letter| &letter["mail"]));
-        let data = json!(format!("letter {} of {}", self.stalls[0].ops, self.stalls[0].world));
+        let data = json!(format!("letter {} of {}", self.stalls[0].requests, self.stalls[0].world));
         let update = merged(held, json!({"ack": ack, "send": [{"to": to, "data": data}]}));
         let body = match command {
             "save" => json!({"players": [update]}),
             "handoff" => {
-                self.stalls[1].ask("ping", &json!({})).await;
+                self.stalls[1].open().await;
                 merged(update, json!({"world": self.stalls[1].world}))
             }
             _ => update,

@@ -1,4 +1,4 @@
-//! Five real nodes and a thousand players of the demo's game, under a fault every second or two.
+//! Five real nodes and a thousand players on the client library, under a fault every second or two.
 //!
 //! `CHAOS_SECONDS` sets the length, and `CHAOS_SEED` the faults and the players' choices. The
 //! timing is the machine's own, so a seed makes a failure likely again, not certain. The full run:
@@ -9,28 +9,28 @@
 
 mod chat;
 mod faults;
+mod game;
 mod gauges;
 mod maintenance;
 mod market;
 mod merchant;
 mod oracle;
+mod player;
+mod server;
 
 use std::env;
-use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use tokio::runtime::Handle;
 use tokio::sync::oneshot;
-use tokio::time::timeout;
-use zonemesh::cli::demo::game::{Census, Crowd, Habits, Host, Realm, World, enrol};
-use zonemesh::model::{PlayerId, Token};
+use zonemesh::cli::demo::cluster::Host;
+use zonemesh::model::Token;
 
 use self::chat::Chat;
 use self::faults::{Database, Faults};
+use self::game::Game;
 use self::gauges::Gauges;
 use self::market::Market;
-use self::oracle::Oracle;
 use crate::support::{Mesh, Node, PATIENCE, ZONE_TOKEN, eventually};
 
 const NODES: [&str; 5] = ["alpha", "beta", "gamma", "delta", "epsilon"];
@@ -38,14 +38,8 @@ const PLAYERS: usize = 1000;
 /// With this many for each second of its length, the full run has over 100,000. A slow machine
 /// takes longer to reach them; it does not fail.
 const HANDOFFS_A_SECOND: u64 = 167;
-const HABITS: Habits = Habits {
-    pause: Duration::from_millis(if cfg!(debug_assertions) { 1600 } else { 1150 }),
-    walk: 60,
-    trade: 32,
-    talk: 2,
-    quit: 4,
-    vanish: 2,
-};
+/// The mean time between two actions of one player.
+const PAUSE: Duration = Duration::from_millis(if cfg!(debug_assertions) { 1600 } else { 1150 });
 const TICK: Duration = Duration::from_millis(50);
 
 #[test]
@@ -64,10 +58,10 @@ fn run_as_set(database: Option<Database>) {
     let seconds = setting("CHAOS_SECONDS").unwrap_or(12);
     let seed = setting("CHAOS_SEED").unwrap_or(1);
     println!("CHAOS_SECONDS={seconds} CHAOS_SEED={seed}");
-    with_runtime(|runtime| run(runtime, seconds, seed, database));
+    with_runtime(|| run(seconds, seed, database));
 }
 
-fn run(runtime: &Handle, seconds: u64, seed: u64, database: Option<Database>) {
+fn run(seconds: u64, seed: u64, database: Option<Database>) {
     // Short enough for the faults to outlast them, so that tickets expire and recalls fail.
     let plan = Mesh::plan(&NODES).items().proxied().timeout("handshake", "2s");
     let mut mesh = plan.timeout("ticket", "3s").timeout("recall", "4s").build();
@@ -75,34 +69,27 @@ fn run(runtime: &Handle, seconds: u64, seed: u64, database: Option<Database>) {
     Market::set_prices(&mesh);
     mesh.start_all();
     let hosts = Vec::from_iter(mesh.nodes.iter().map(host));
-    let players = (0..PLAYERS).map(|number| format!("p{number}").parse().unwrap());
-    let players: Vec<PlayerId> = players.collect();
-    runtime.block_on(enrol(&hosts[0], &players)).unwrap();
-
-    let oracle = Arc::new(Mutex::new(Oracle::default()));
-    let realm = Realm::open(hosts.iter().flat_map(worlds).collect(), {
-        let oracle = Arc::clone(&oracle);
-        move |world, news| oracle.lock().unwrap().observe(world, news)
-    });
+    let mut game = Game::start(&hosts, PLAYERS, PAUSE, seed);
     let chat = Chat::start(&hosts, seed);
     let market = Market::open(&hosts, seed);
-    let crowd = Crowd::gather(&realm, &players, HABITS, seed);
 
-    let handoffs = || oracle.lock().unwrap().handoffs;
+    let handoffs = |game: &Game| game.oracle().handoffs();
     // Faults that began before anyone was logged in would have little to strike.
-    eventually("players walk", || handoffs() > 0);
+    eventually("players walk", || handoffs(&game) > 0);
     let mut faults = Faults::new(seed, database);
     let mut gauges = Gauges::new(&mesh);
     let (start, length) = (Instant::now(), Duration::from_secs(seconds));
     let mut progress = (0, start);
-    while start.elapsed() < length || handoffs() < seconds * HANDOFFS_A_SECOND || !faults.all_seen()
+    while start.elapsed() < length
+        || handoffs(&game) < seconds * HANDOFFS_A_SECOND
+        || !faults.all_seen()
     {
-        faults.tick(&mut mesh, &realm);
+        faults.tick(&mut mesh, &mut game);
         gauges.tick(&mesh);
-        oracle.lock().unwrap().assert_sound();
+        game.oracle().assert_sound();
         chat.assert_sound();
-        if handoffs() > progress.0 {
-            progress = (handoffs(), Instant::now());
+        if handoffs(&game) > progress.0 {
+            progress = (handoffs(&game), Instant::now());
         }
         assert!(progress.1.elapsed() < PATIENCE, "handoffs have stopped");
         thread::sleep(TICK);
@@ -111,19 +98,11 @@ fn run(runtime: &Handle, seconds: u64, seed: u64, database: Option<Database>) {
     println!("after {:.0?}: {faults}", start.elapsed());
     mesh.settle();
 
-    let halted = runtime.block_on(timeout(PATIENCE, crowd.halt()));
-    halted.expect("a request never got its reply");
+    game.halt();
     println!("{}", chat.finish());
     println!("{}", market.finish(&mesh));
-    let census = runtime.block_on(Census::take(realm.worlds(), &players));
-    let census = census.unwrap();
-    let mut oracle = oracle.lock().unwrap();
-    oracle.close(&census);
-    println!("{oracle}{gauges}");
-    println!("{} players, {} coins", census.found.len(), census.coins());
-    oracle.assert_sound();
-    assert_eq!(census.faults(), [""; 0]);
-    assert_eq!(census.found.len(), PLAYERS);
+    game.assert_all_there();
+    println!("{gauges}");
     gauges.assert_flat();
 }
 
@@ -135,24 +114,14 @@ fn host(node: &Node) -> Host {
     }
 }
 
-/// A login server and two worlds, of which one is asked before each arrival.
-fn worlds(host: &Host) -> [World; 3] {
-    ["gate", "field", "keep"].map(|kind| World {
-        name: format!("{}-{kind}", host.node).parse().unwrap(),
-        host: host.clone(),
-        login: kind == "gate",
-        asks: kind == "keep",
-    })
-}
-
 /// Runs tasks on a thread of their own, so that `test` may block as the harness does.
-fn with_runtime(test: impl FnOnce(&Handle)) {
+fn with_runtime(test: impl FnOnce()) {
     let mut runtime = tokio::runtime::Builder::new_current_thread();
     let runtime = runtime.enable_all().build().unwrap();
     thread::scope(|scope| {
         let (_running, ended) = oneshot::channel::<()>();
         scope.spawn(|| runtime.block_on(ended));
         let _context = runtime.enter();
-        test(runtime.handle());
+        test();
     });
 }

@@ -1,29 +1,50 @@
 //! Holds what the nodes give to the zones against what they have acknowledged.
 //!
 //! A player's life is a row of stays, one an epoch. Each stay must begin with the last sheet that
-//! was acknowledged in the one before, or with a later one whose reply never came. News of
-//! different zones arrives in any order, so a pair of stays is checked whenever either changes.
+//! was acknowledged in the one before, or with a later one whose reply never came. Zones
+//! report in any order, so a pair of stays is checked whenever either changes.
 
 use std::collections::BTreeMap;
 use std::fmt;
 
-use zonemesh::cli::demo::game::{Census, News, STARTING_COINS, Sheet, Way};
-use zonemesh::model::{Epoch, PlayerId, WorldName};
+use serde::{Deserialize, Serialize};
+use zonemesh::cli::demo::count::STARTING_COINS;
+use zonemesh::client::{Error, Packet};
 
+/// The refusals that a zone with no mistake in it must expect.
+const EVERYDAY: [&str; 9] = [
+    "already-online",
+    "bad-ticket",
+    "busy",
+    "no-such-world",
+    "not-yours",
+    "player-unreachable",
+    "timeout",
+    "vault-unreachable",
+    "world-unreachable",
+];
 /// Far more stays than a player gets through while one reply is late.
 const STAYS_KEPT: usize = 64;
 
+/// A player's `state`: the demo's purse, and a number that tells one write from another.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Sheet {
+    pub coins: u64,
+    #[serde(default)]
+    pub revision: u64,
+}
+
 #[derive(Debug)]
 struct Stay {
-    world: WorldName,
+    world: String,
     first: Sheet,
     acknowledged: Sheet,
     refused: Vec<Sheet>,
 }
 
 impl Stay {
-    fn new(world: &WorldName, sheet: Sheet) -> Self {
-        Self { world: world.clone(), first: sheet, acknowledged: sheet, refused: Vec::new() }
+    fn new(world: &str, sheet: Sheet) -> Self {
+        Self { world: world.into(), first: sheet, acknowledged: sheet, refused: Vec::new() }
     }
 
     /// What is wrong with the node giving out `sheet` after this stay, or during it.
@@ -40,42 +61,61 @@ impl Stay {
 
 #[derive(Default)]
 pub struct Oracle {
-    pub handoffs: u64,
-    lives: BTreeMap<PlayerId, BTreeMap<Epoch, Stay>>,
-    tally: BTreeMap<String, usize>,
+    lives: BTreeMap<String, BTreeMap<u64, Stay>>,
+    tally: BTreeMap<String, u64>,
     violations: Vec<String>,
 }
 
 impl Oracle {
-    pub fn observe(&mut self, world: &WorldName, news: News) {
-        match news {
-            News::Holds { player, epoch, sheet, way } => {
-                self.count(format!("{way:?}").to_lowercase(), 1);
-                self.given(world, &player, epoch, sheet, way);
+    /// Takes note of a reply to `login`, `claim` or `load`, and gives the sheet in it.
+    pub fn given(&mut self, world: &str, reply: &Packet) -> Option<Sheet> {
+        #[derive(Deserialize)]
+        struct Record {
+            player: String,
+            epoch: u64,
+            state: Option<Sheet>,
+        }
+        let Record { player, epoch, state } = reply.parse().unwrap();
+        match state {
+            Some(sheet) => self.holds(world, &player, epoch, sheet, reply.from() == "load"),
+            None => self.object(world, format!("{player} has come without a state")),
+        }
+        state
+    }
+
+    /// The node has acknowledged, or refused, a request that carried this sheet.
+    pub fn wrote(&mut self, player: &str, epoch: u64, sheet: Sheet, acknowledged: bool) {
+        let stay = self.life(player).get_mut(&epoch).expect("an unknown stay");
+        match acknowledged {
+            true => stay.acknowledged = sheet,
+            false => stay.refused.push(sheet),
+        }
+        self.check_around(player, epoch);
+    }
+
+    pub fn answered(&mut self, world: &str, command: &str, error: Option<&Error>) {
+        match error {
+            None => self.tally(command),
+            Some(Error::Refused(refusal)) if EVERYDAY.contains(&refusal.code.as_str()) => {
+                self.tally(format!("{command}: {}", refusal.code));
             }
-            News::Wrote { player, epoch, sheet, acknowledged } => {
-                let stay = self.life(&player).get_mut(&epoch).expect("an unknown stay");
-                match acknowledged {
-                    true => stay.acknowledged = sheet,
-                    false => stay.refused.push(sheet),
-                }
-                self.check_around(&player, epoch);
-            }
-            News::HandedOff { .. } => self.handoffs += 1,
-            News::Traded { .. } => self.count("trade".into(), 1),
-            News::Evicted { reason, .. } => self.count(format!("evicted: {reason}"), 1),
-            News::Repeated { requests } => self.count("repeated with its op".into(), requests),
-            News::Refused { command, code } => self.count(format!("{command}: {code}"), 1),
-            News::Fault(fault) => self.violations.push(format!("{world}: {fault}")),
-            News::Open { .. } | News::CutOff | News::Left { .. } | News::Heard { .. } => {}
+            // The library repeats all other requests until they have a reply.
+            Some(Error::Lost(_)) if matches!(command, "speak" | "handshake-answer") => {}
+            Some(error) => self.object(world, format!("{command} failed: {error}")),
         }
     }
 
-    /// Takes the final count as one more stay of each player.
-    pub fn close(&mut self, census: &Census) {
-        for (player, &(epoch, sheet)) in &census.found {
-            self.given(&WorldName::fixed("count"), player, epoch, sheet, Way::Login);
-        }
+    /// For what neither a sound node nor a sound library brings about.
+    pub fn object(&mut self, world: &str, fault: impl fmt::Display) {
+        self.violations.push(format!("{world}: {fault}"));
+    }
+
+    pub fn tally(&mut self, what: impl Into<String>) {
+        *self.tally.entry(what.into()).or_default() += 1;
+    }
+
+    pub fn handoffs(&self) -> u64 {
+        self.tally.get("handoff").copied().unwrap_or(0)
     }
 
     #[track_caller]
@@ -84,11 +124,11 @@ impl Oracle {
         assert!(first.is_empty(), "{}", first.join("\n"));
     }
 
-    fn given(&mut self, world: &WorldName, who: &PlayerId, epoch: Epoch, sheet: Sheet, way: Way) {
+    fn holds(&mut self, world: &str, who: &str, epoch: u64, sheet: Sheet, is_load: bool) {
         let life = self.life(who);
         let objection = match life.get(&epoch) {
-            Some(stay) if stay.world != *world => Some("two worlds hold one epoch"),
-            Some(stay) if way == Way::Load => stay.objection(sheet),
+            Some(stay) if stay.world != world => Some("two worlds hold one epoch"),
+            Some(stay) if is_load => stay.objection(sheet),
             // A repeated `login` or `claim`.
             Some(stay) => (sheet != stay.first).then_some("a repeated request gave another state"),
             None => {
@@ -106,7 +146,7 @@ impl Oracle {
         }
     }
 
-    fn check_around(&mut self, player: &PlayerId, epoch: Epoch) {
+    fn check_around(&mut self, player: &str, epoch: u64) {
         let life = &self.lives[player];
         let before = life.range(..epoch).next_back();
         let row = Vec::from_iter(before.into_iter().chain(life.range(epoch..).take(2)));
@@ -118,22 +158,17 @@ impl Oracle {
         }
     }
 
-    fn life(&mut self, player: &PlayerId) -> &mut BTreeMap<Epoch, Stay> {
-        self.lives.entry(player.clone()).or_insert_with(|| {
+    fn life(&mut self, player: &str) -> &mut BTreeMap<u64, Stay> {
+        self.lives.entry(player.into()).or_insert_with(|| {
             let (coins, revision) = (STARTING_COINS, 0);
-            let enrolled = Stay::new(&WorldName::fixed("mint"), Sheet { coins, revision });
-            BTreeMap::from([(Epoch(0), enrolled)])
+            let created = Stay::new("nowhere", Sheet { coins, revision });
+            BTreeMap::from([(0, created)])
         })
-    }
-
-    fn count(&mut self, what: String, times: usize) {
-        *self.tally.entry(what).or_default() += times;
     }
 }
 
 impl fmt::Display for Oracle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{:8} handoff", self.handoffs)?;
         let mut tally = self.tally.iter();
         tally.try_for_each(|(what, times)| writeln!(f, "{times:8} {what}"))
     }
@@ -149,22 +184,14 @@ fn oracle_objects_to_each_broken_promise() {
     use Step::{Gets, Writes};
     let verdict = |steps: &[Step]| {
         let mut oracle = Oracle::default();
-        let player: PlayerId = "ann".parse().unwrap();
         let sheet = |revision| Sheet { coins: STARTING_COINS, revision };
         for step in [Gets("a", 1, 0)].iter().chain(steps) {
             match *step {
                 Gets(world, epoch, revision) => {
-                    let world = WorldName::fixed(world);
-                    oracle.given(&world, &player, Epoch(epoch), sheet(revision), Way::Load);
+                    oracle.holds(world, "ann", epoch, sheet(revision), true)
                 }
                 Writes(epoch, revision, acknowledged) => {
-                    let news = News::Wrote {
-                        player: player.clone(),
-                        epoch: Epoch(epoch),
-                        sheet: sheet(revision),
-                        acknowledged,
-                    };
-                    oracle.observe(&WorldName::fixed("a"), news);
+                    oracle.wrote("ann", epoch, sheet(revision), acknowledged)
                 }
             }
         }
