@@ -29,7 +29,8 @@ fn blocks(heading: &str, language: &str) -> Vec<String> {
 /// A folder in which the guide's commands have installed a library, from a copy of its source.
 fn install(heading: &str, library: &str) -> Host {
     let (host, copy) = (Host::empty(), Host::empty());
-    let pack = format!("tar -C \"$0\" -c --exclude node_modules --exclude dist {library} | tar -x");
+    let source = format!("{library} examples/tutorial");
+    let pack = format!("tar -C \"$0\" -c --exclude node_modules --exclude dist {source} | tar -x");
     succeed(copy.here(Command::new("sh")).args(["-ec", &pack, CHECKOUT]));
     let mut shell = host.here(Command::new("sh"));
     succeed(shell.args(["-ec", &blocks(heading, "sh")[0]]).env("ZONEMESH", copy.folder()));
@@ -128,13 +129,16 @@ fn play(host: &Host, starts: &str) {
 }
 
 #[test]
-fn the_guides_listings_are_the_files_in_examples() {
-    for (heading, language, file) in [
-        ("JavaScript", "js", "game.mjs"),
-        ("Python", "python", "game.py"),
-        ("Rust", "rust", "main.rs"),
-    ] {
-        assert_eq!(blocks(heading, language), [read(&format!("examples/tutorial/{file}"))]);
+fn the_guides_games_are_the_files_in_examples() {
+    assert_eq!(blocks("JavaScript", "js"), [read("examples/tutorial/game.mjs")]);
+    for (heading, file, copy) in
+        [("Python", "game.py", "game.py"), ("Rust", "main.rs", "src/main.rs")]
+    {
+        let (host, steps) = (Host::empty(), blocks(heading, "sh").remove(0));
+        fs::create_dir(host.path("src")).unwrap();
+        let mut shell = host.here(Command::new("sh"));
+        succeed(shell.args(["-ec", steps.lines().last().unwrap()]).env("ZONEMESH", CHECKOUT));
+        assert_eq!(host.read(copy), read(&format!("examples/tutorial/{file}")));
     }
 }
 
@@ -184,7 +188,6 @@ fn the_wheel_runs_its_readme_and_the_guide() {
         "example.py",
         "venv/bin/python",
     );
-    host.write("game.py", &blocks("Python", "python")[0]);
     play(&host, &blocks("Python", "sh")[1]);
 }
 
