@@ -212,6 +212,8 @@ fn one_file_copied_to_every_host_works() {
         let first_line = format!("This node is {}. {vault}\n", machine.name);
         assert!(machine.enter("zonemesh status").ok().starts_with(&first_line));
     }
+    let sample = code_blocks(include_str!("../../docs/vault.md"), "text")[0];
+    assert!(site.machines[0].enter("zonemesh status").ok().starts_with(sample));
 }
 
 #[test]
