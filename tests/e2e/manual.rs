@@ -7,7 +7,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::scene::*;
-use crate::support::{Mesh, ZONE_TOKEN, Zone, frame};
+use crate::support::{Mesh, ZONE_TOKEN, Zone, code_blocks, frame};
 
 pub fn read(path: &str) -> String {
     fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap()
@@ -125,8 +125,23 @@ fn the_samples_of_mail_and_items_are_true() {
 }
 
 #[test]
-fn the_only_python_in_the_readme_is_the_example_zone_as_it_is() {
-    for block in read("README.md").split("```python\n").skip(1) {
-        assert_eq!(block.split("```").next().unwrap(), read("examples/zone.py"));
+fn the_samples_of_names_and_limits_are_true() {
+    assert!(play("docs/names.md") > 5 && play("docs/limits.md") > 3);
+}
+
+#[test]
+fn the_sample_of_the_operators_requests_works() {
+    let mesh = Mesh::start(ONE);
+    let printed = mesh["alpha"].paste(code_blocks(&read("docs/support.md"), "sh")[0]).ok();
+    assert!(printed.contains(r#""state":{"coins":100}"#), "{printed}");
+}
+
+#[test]
+fn a_running_node_has_the_files_that_the_page_of_stores_shows() {
+    let mesh = Mesh::start(ONE);
+    let mut forest = mesh["alpha"].world("Forest");
+    forest.login("ann");
+    for file in code_blocks(&read("docs/stores.md"), "text")[0].split_whitespace() {
+        assert!(mesh["alpha"].folder().join("state").join(file).exists(), "there is no {file}");
     }
 }
