@@ -1,9 +1,9 @@
-//! `examples/zone.py`, run as the README tells, and what only the Python library can get wrong.
+//! `examples/zone.py`, the README's zone, and what only the Python library can get wrong.
 
 use std::fs::{self, File};
 use std::process::{Command, Output};
 
-use crate::support::{Mesh, Node, ZONE_TOKEN, frame};
+use crate::support::{Mesh, Node, ZONE_TOKEN, code_blocks, frame};
 
 const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/zone.py");
 
@@ -17,6 +17,31 @@ fn visit(node: &Node, players: &str) -> Output {
         .stdin(File::open(input).unwrap())
         .output()
         .expect("python3 is installed")
+}
+
+fn run_with_library(node: &Node, program: &str) -> Output {
+    Command::new("python3")
+        .args(["-B", "-c", program])
+        .env("PYTHONPATH", concat!(env!("CARGO_MANIFEST_DIR"), "/clients/python"))
+        .env("ZONEMESH_ADDRESS", node.address().to_string())
+        .env("ZONEMESH_TOKEN", ZONE_TOKEN)
+        .output()
+        .expect("python3 is installed")
+}
+
+#[test]
+#[ignore = "needs python3"]
+fn the_readmes_zone_hands_ann_off_and_keeps_her_coins() {
+    let [zone] = code_blocks(include_str!("../../README.md"), "python")[..] else {
+        panic!("the README has a block that no test runs");
+    };
+    let mesh = Mesh::start(&["alpha"]);
+    for coins in 1..=2 {
+        let output = run_with_library(&mesh["alpha"], zone);
+        assert!(output.status.success(), "{output:?}");
+        let printed = String::from_utf8(output.stdout).unwrap();
+        assert_eq!(printed, format!("Ann is in the Cave with {coins} coin(s)\n"));
+    }
 }
 
 #[test]
@@ -62,12 +87,6 @@ asyncio.run(asyncio.wait_for(main(), 30))";
     let fields = format!(r#"{{"player":"ann","epoch":{epoch},"state":{state}}}"#);
     cave.write(frame(format!(r#"{{"c":"logout","id":99,"d":{fields}}}"#)));
     cave.reply_ok(99);
-    let output = Command::new("python3")
-        .args(["-B", "-c", LOGIN])
-        .env("PYTHONPATH", concat!(env!("CARGO_MANIFEST_DIR"), "/clients/python"))
-        .env("ZONEMESH_ADDRESS", mesh["alpha"].address().to_string())
-        .env("ZONEMESH_TOKEN", ZONE_TOKEN)
-        .output()
-        .expect("python3 is installed");
+    let output = run_with_library(&mesh["alpha"], LOGIN);
     assert!(output.status.success() && output.stdout == b"inf\n", "{output:?}");
 }
