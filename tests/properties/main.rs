@@ -1,4 +1,5 @@
-//! What needs no process: properties of any input, checked with fixed seeds, and the page of limits.
+//! What needs no process: properties of any input, checked with fixed seeds, and the manual's
+//! limits and links.
 //!
 //! `fuzz/` runs the same harness under cargo-fuzz.
 
@@ -6,6 +7,7 @@ mod courses;
 mod frames;
 mod harness;
 mod limits_page;
+mod links;
 mod packets;
 
 use proptest::test_runner::{Config, RngSeed};
