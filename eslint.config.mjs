@@ -16,7 +16,7 @@ export default [
     rules: js.configs.recommended.rules,
   },
   {
-    files: ["src/host/http/console/*.js"],
+    files: ["crates/host/src/http/console/*.js"],
     languageOptions: { globals: globals.browser },
     rules: {
       ...js.configs.recommended.rules,
@@ -26,7 +26,7 @@ export default [
     },
   },
   {
-    files: ["src/host/http/console/*.js", "examples/island/page/**/*.ts"],
+    files: ["crates/host/src/http/console/*.js", "examples/island/page/**/*.ts"],
     rules: {
       "no-restricted-properties": [
         "error",

@@ -16,16 +16,15 @@ pub mod wire {
     pub use zonemesh_proto::wire::{FrameCodec, FrameError};
 }
 
-mod daemon;
-
 #[doc(hidden)]
 pub mod cli;
-#[doc(hidden)]
-pub mod config;
-#[doc(hidden)]
-pub mod host;
 
 #[doc(hidden)]
+pub use zonemesh_config as config;
+#[doc(hidden)]
 pub use zonemesh_core as mesh;
+use zonemesh_daemon as daemon;
+#[doc(hidden)]
+pub use zonemesh_host as host;
 #[doc(hidden)]
 pub use zonemesh_proto::{game, model};

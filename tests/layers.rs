@@ -1,65 +1,9 @@
-//! The tree keeps its shape: each layer uses only those below it, and the rules do no I/O.
+//! The client library and the rules stay free of the dependencies that they must not have.
+//!
+//! The order of the layers needs no test, since each is a crate. Clippy keeps I/O out of the rules:
+//! see `crates/core/clippy.toml`.
 
-use std::fs;
-use std::path::{Path, PathBuf};
 use std::process::Command;
-
-/// The layers within a crate, bottom up. Between crates, the compiler sees to it.
-const LAYERS: [(&str, &[&str]); 2] = [
-    ("crates/proto/src", &["model", "game", "wire"]),
-    ("src", &["config", "host", "daemon", "cli"]),
-];
-
-fn sources(folder: &Path) -> Vec<(PathBuf, String)> {
-    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    let read = |path: PathBuf| match path.extension() {
-        None => sources(&path),
-        Some(extension) if extension == "rs" => {
-            vec![(path.clone(), fs::read_to_string(path).unwrap())]
-        }
-        Some(_) => Vec::new(),
-    };
-    paths.flat_map(read).collect()
-}
-
-fn assert_never_mentions(folder: &str, forbidden: &[String]) {
-    let files = sources(&Path::new(env!("CARGO_MANIFEST_DIR")).join(folder));
-    assert!(!files.is_empty());
-    for (path, text) in files {
-        let found = forbidden.iter().find(|words| text.contains(*words));
-        assert_eq!(found, None, "in {}", path.display());
-    }
-}
-
-#[test]
-fn no_layer_reaches_upward() {
-    for (root, layers) in LAYERS {
-        for (level, layer) in layers.iter().enumerate().take(layers.len() - 1) {
-            // With its ending, so that `cli` is not found in `client`.
-            let uses = |above| ["::", ";", " as "].map(|ending| format!("crate::{above}{ending}"));
-            // A grouped import would hide its layers from this test.
-            let above = layers[level + 1..].iter().flat_map(uses).chain(["crate::{".into()]);
-            assert_never_mentions(&format!("{root}/{layer}"), &above.collect::<Vec<_>>());
-        }
-    }
-}
-
-#[test]
-fn the_rules_have_no_clock_socket_disk_thread_or_hash_order() {
-    let forbidden = [
-        "Instant",
-        "SystemTime",
-        "std::net",
-        "std::fs",
-        "std::thread",
-        "std::process",
-        "HashMap",
-        "HashSet",
-    ];
-    for folder in ["crates/proto/src/game", "crates/core/src"] {
-        assert_never_mentions(folder, &forbidden.map(String::from));
-    }
-}
 
 fn dependencies(package: &str) -> Vec<String> {
     let tree = ["tree", "--frozen", "--edges=normal", "--prefix=none", "--format={lib}", "-p"];

@@ -1,4 +1,4 @@
-//! `docs/limits.md` says what `crates/proto/src/model/limits.rs` does.
+//! `docs/limits.md` says what `crates/model/src/limits.rs` does.
 
 use std::collections::BTreeSet;
 

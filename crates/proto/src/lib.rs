@@ -3,6 +3,7 @@
 //! Games use it through the `zonemesh` or the `zonemesh-client` crate. On its own it may change in
 //! any release.
 
-pub mod game;
-pub mod model;
 pub mod wire;
+
+pub use zonemesh_game as game;
+pub use zonemesh_model as model;

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::event::{Event, events};
 use super::request::requests;
-use crate::game::course::{Course, Curve, Facing, Line, Point, Real, Shorthand};
+use crate::game::course::{Course, Curve, Facing, Line, Real, Shorthand};
 use crate::model::{PlayerId, PlayerName, Position, WorldName};
 
 requests! {
@@ -45,14 +45,6 @@ pub struct Positioned<'a> {
     pub position: Position,
     pub course: Option<&'a Course>,
     pub facing: Option<Facing>,
-}
-
-impl From<Point> for Position {
-    fn from(point: Point) -> Self {
-        let [x, y, z] =
-            [point.x, point.y, point.z].map(|real| serde_json::json!(real).as_number().cloned());
-        Self { x, y, z }
-    }
 }
 
 events! {

@@ -1,0 +1,132 @@
+//! The daemon: it starts the host's parts, and joins them to the node in one loop on one thread.
+//!
+//! It holds no rules, and acknowledges nothing by itself: the node hears of a commit only once it is
+//! on the disk. So to stop is as safe as to crash, only tidier.
+
+mod driver;
+mod keeper;
+mod live;
+mod replica;
+mod stores;
+
+use std::io;
+use std::net::TcpListener;
+use std::sync::Arc;
+
+use tracing::info;
+use zonemesh_config as config;
+use zonemesh_core as mesh;
+use zonemesh_host as host;
+use zonemesh_proto::{model, wire};
+
+use self::driver::Driver;
+use self::live::Live;
+use self::stores::Stores;
+use crate::config::Config;
+use crate::host::conn::Pipe;
+use crate::host::instances::Processes;
+use crate::host::listener::{BindError, Listener};
+use crate::host::process::{self, Clock};
+use crate::host::ssh::{self, SshKeyring};
+use crate::host::store::{StateFolder, StoreError};
+use crate::host::{Event, Events, cupid, disk, http};
+use crate::mesh::{Node, Origin, PeerSettings, Settings};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    Bind(#[from] BindError),
+    /// The node's own verdict that it cannot go on safely.
+    #[error("{0}")]
+    Stopped(String),
+    #[error("the operating system would not let the node start: {0}")]
+    System(#[from] io::Error),
+}
+
+/// Runs a node until a signal stops it, or it cannot go on. `handed` is the peering port, if
+/// systemd has bound it.
+pub fn run(config: Config, handed: Option<TcpListener>) -> Result<(), Error> {
+    process::raise_descriptor_limit();
+    process::block_on(serve(Arc::new(config), handed))
+}
+
+async fn serve(config: Arc<Config>, handed: Option<TcpListener>) -> Result<(), Error> {
+    let (events, queue) = Events::queue();
+    process::catch_signals(&events)?;
+    // The folder comes first: a node that is started twice should hear that, not of a port.
+    let folder = StateFolder::lock(&config.state)?;
+    let local = match handed {
+        Some(socket) => Listener::adopt("listen", config.listen, socket)?,
+        None => Listener::bind("listen", config.listen)?,
+    };
+    let ssh = config.ssh_listen.map(|at| Listener::bind("ssh_listen", at));
+    let ssh = ssh.transpose()?;
+    let http = http::bind(&config)?;
+    let (stores, stored) = Stores::open(folder, &config, &events)?;
+
+    disk::watch(config.state.clone(), events.clone())?;
+    let live = Live::new(config.clone(), &events)?;
+
+    let processes = Processes::new(&config, events.clone())?;
+    // Without the kernel's id, each start counts as a new boot of the host.
+    let boot = process::boot_id().or_else(|_| random::<16>().map(hex::encode))?;
+    let node = Node::new(settings(&config), stored, random()?, &boot, Clock::now());
+    let shown = |port: &Option<Listener>| {
+        port.as_ref().map_or("off".into(), |port| port.address().to_string())
+    };
+    info!(
+        "node {} is ready: zonemesh {}, listen {}, ssh_listen {}, http_listen {}",
+        config.name,
+        env!("CARGO_PKG_VERSION"),
+        local.address(),
+        shown(&ssh),
+        shown(&http),
+    );
+    tokio::spawn(serve_peering_port(local, events.clone()));
+    if let Some(listener) = ssh {
+        tokio::spawn(ssh::Server::new(live.watch(), events.clone()).serve(listener));
+    }
+    if let Some(listener) = http {
+        tokio::spawn(http::serve(listener, live.watch(), events.clone()));
+    }
+    tokio::spawn(cupid::serve(live.watch(), events.clone()));
+    Driver::new(node, live, stores, processes, events).run(queue).await
+}
+
+async fn serve_peering_port(listener: Listener, events: Events) {
+    loop {
+        let (stream, _) = listener.accept().await;
+        events.send(Event::Opened(Pipe::Tcp(stream), Origin::Local));
+    }
+}
+
+fn settings(config: &Arc<Config>) -> Settings {
+    let peers = config.peers.iter().map(|(name, peer)| {
+        let dial = peer.address.is_some();
+        (name.clone(), PeerSettings { dial })
+    });
+    Settings {
+        name: config.name.clone(),
+        vault: config.vault.clone(),
+        database: config.database.is_some(),
+        vault_is_database: config.vault_is_database,
+        voters: config.voters.clone(),
+        peers: peers.collect(),
+        timeouts: config.timeouts,
+        queues: config.queues.clone(),
+        zone_tokens: config.zone_tokens.clone(),
+        operator_tokens: config.operator_tokens.clone(),
+        templates: config.templates.clone(),
+        public_host: config.public_host(),
+        catalogue: config.catalogue.clone(),
+        keyring: Arc::new(SshKeyring(config.clone())),
+    }
+}
+
+fn random<const BYTES: usize>() -> io::Result<[u8; BYTES]> {
+    let mut bytes = [0; BYTES];
+    getrandom::fill(&mut bytes).map_err(io::Error::other)?;
+    Ok(bytes)
+}

@@ -1,0 +1,56 @@
+//! The players in a backup, or in a vault that was set aside, read without restoring anything.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use super::{Archive, Error};
+use crate::mesh::vault::{Tables, stored_player};
+use crate::model::PlayerId;
+use crate::scratch::Scratch;
+use crate::store::{Fault, Image, Store};
+use crate::wire::reply::StoredPlayer;
+
+#[derive(Debug)]
+pub struct Players {
+    image: Image,
+    source: PathBuf,
+    scratch: Scratch,
+}
+
+impl Players {
+    /// `source` is a backup, or a folder with a `vault.db`. It is copied to the system's temporary
+    /// folder.
+    pub fn of(source: &Path) -> Result<Self, Error> {
+        let path = env::temp_dir();
+        let scratch = Scratch::within(&path).map_err(|cause| Error::Write { path, cause })?;
+        let file = source.join(Store::Vault.file());
+        let image = if file.exists() {
+            let image = Image::take(source, &scratch.path().join(Store::Vault.file()));
+            image.map_err(|fault| Error::of_store(&file, fault, scratch.path()))?
+        } else {
+            Archive::open(source)?.unpack(&scratch)?
+        };
+        Ok(Self { image, source: source.into(), scratch })
+    }
+
+    pub fn count(&self) -> Result<u64, Error> {
+        self.checked(self.image.players())
+    }
+
+    pub fn get(&self, player: &PlayerId) -> Result<Option<StoredPlayer>, Error> {
+        self.checked(self.image.edit(|tables| {
+            tables.record(player)?.map(|record| stored_player(tables, record)).transpose()
+        }))
+    }
+
+    /// The first player by id, or the first after `player`.
+    pub fn after(&self, player: Option<&PlayerId>) -> Result<Option<StoredPlayer>, Error> {
+        self.checked(self.image.edit(|tables| {
+            tables.record_after(player)?.map(|record| stored_player(tables, record)).transpose()
+        }))
+    }
+
+    fn checked<T>(&self, outcome: Result<T, Fault>) -> Result<T, Error> {
+        outcome.map_err(|fault| Error::of_image(&self.source, fault, &self.scratch))
+    }
+}

@@ -1,0 +1,118 @@
+//! What a term keeps in memory, so that a save or a handoff waits for no round trip of its own.
+//!
+//! Writes gather until a query needs them or the transaction ends, and then go in a few statements.
+//! Small rows are remembered for the whole term, in which nobody else writes.
+
+use std::collections::BTreeMap;
+use std::mem;
+
+use mysql_async::Value;
+
+use super::schema::{ROWS_A_STATEMENT, cells};
+use super::{Fault, Session};
+use crate::mesh::vault::Shelf;
+use crate::model::limits::BODY_BYTES;
+use crate::model::{PlayerId, Record};
+use crate::store::Row;
+
+/// With these, what is remembered stays below about 20 MiB. At the bound, all of it is forgotten.
+const KNOWN_ROWS: usize = 50_000;
+const KNOWN_ROW_BYTES: usize = 256;
+
+/// `None` stands for a row that does not exist.
+type Rows = BTreeMap<Shelf, BTreeMap<String, Option<Vec<u8>>>>;
+
+#[derive(Default)]
+pub(super) struct Buffer {
+    known: Rows,
+    rows: Rows,
+    records: BTreeMap<PlayerId, Record>,
+    resting: BTreeMap<PlayerId, bool>,
+    /// Of the writes that have gathered.
+    bytes: usize,
+}
+
+impl Buffer {
+    pub fn row(&self, shelf: Shelf, key: &str) -> Option<&Option<Vec<u8>>> {
+        [&self.rows, &self.known].into_iter().find_map(|rows| rows.get(&shelf)?.get(key))
+    }
+
+    pub fn remember(&mut self, shelf: Shelf, key: &str, value: Option<&[u8]>) {
+        if self.known.values().map(BTreeMap::len).sum::<usize>() == KNOWN_ROWS {
+            self.known.clear();
+        }
+        let rows = self.known.entry(shelf).or_default();
+        match key.len() + value.map_or(0, <[u8]>::len) <= KNOWN_ROW_BYTES {
+            true => rows.insert(key.into(), value.map(Vec::from)),
+            false => rows.remove(key),
+        };
+    }
+
+    pub fn put_row(&mut self, shelf: Shelf, key: &str, value: Option<&[u8]>) {
+        self.remember(shelf, key, value);
+        self.bytes += key.len() + value.map_or(0, <[u8]>::len);
+        self.rows.entry(shelf).or_default().insert(key.into(), value.map(Vec::from));
+    }
+
+    pub fn record(&self, player: &PlayerId) -> Option<&Record> {
+        self.records.get(player)
+    }
+
+    pub fn put_record(&mut self, record: &Record) {
+        self.bytes += record.size();
+        self.records.insert(record.player.clone(), record.clone());
+    }
+
+    pub fn put_resting(&mut self, player: &PlayerId, is_resting: bool) {
+        self.resting.insert(player.clone(), is_resting);
+    }
+
+    /// Whether to send what has gathered now, so that no statement outgrows a packet.
+    pub fn is_full(&self) -> bool {
+        self.bytes > BODY_BYTES
+    }
+
+    pub fn send_all(&mut self, session: &mut Session) -> Result<(), Fault> {
+        self.bytes = 0;
+        self.send_players(session)?;
+        let shelves = Vec::from_iter(self.rows.keys().copied());
+        self.send_shelves(session, &shelves)
+    }
+
+    pub fn send_players(&mut self, session: &mut Session) -> Result<(), Fault> {
+        let records = mem::take(&mut self.records).into_values();
+        let rows = records.map(|record| Ok(cells(&Row::Record(record))?.1));
+        for rows in rows.collect::<Result<Vec<_>, Fault>>()?.chunks(ROWS_A_STATEMENT) {
+            let update = "ON DUPLICATE KEY UPDATE name = VALUES(name),
+                folded_name = VALUES(folded_name), world = VALUES(world),
+                saved_at = VALUES(saved_at), state = VALUES(state), record = VALUES(record)";
+            session.with_rows("INSERT INTO $players VALUES", rows, update)?;
+        }
+        let resting = mem::take(&mut self.resting);
+        for value in [true, false] {
+            let players = resting.iter().filter(|(_, is_resting)| **is_resting == value);
+            let players = players.map(|(player, _)| player.as_str());
+            session.with_keys(
+                &format!("UPDATE $players SET resting = {value} WHERE player"),
+                players,
+            )?;
+        }
+        Ok(())
+    }
+
+    pub fn send_shelves(&mut self, session: &mut Session, shelves: &[Shelf]) -> Result<(), Fault> {
+        let mut written: Vec<Vec<Value>> = Vec::new();
+        for shelf in shelves {
+            let mut deleted = Vec::new();
+            for (key, value) in self.rows.remove(shelf).unwrap_or_default() {
+                match value {
+                    Some(value) => written.push(vec![shelf.0.into(), key.into(), value.into()]),
+                    None => deleted.push(key),
+                }
+            }
+            let delete = format!("DELETE FROM $shelves WHERE shelf = '{}' AND item", shelf.0);
+            session.with_keys(&delete, deleted.iter().map(String::as_str))?;
+        }
+        written.chunks(ROWS_A_STATEMENT).try_for_each(|rows| session.put_cells("shelves", rows))
+    }
+}

@@ -1,0 +1,171 @@
+//! The vault's tables, as its rules read and write them during a term.
+
+use super::schema::{RECORDS, from_json, from_text, record};
+use super::{Fault, Session, Term};
+use crate::mesh::stored::{Sanction, StoreId};
+use crate::mesh::vault::{Holder, Quarantined, Shelf, Shelved, Tables};
+use crate::model::{Generation, PlayerId, PlayerName, Record, Stamp};
+use crate::store::Row;
+
+type Result<T = ()> = std::result::Result<T, Fault>;
+
+/// No id is empty, so none stands before all.
+fn after(player: Option<&PlayerId>) -> (&str,) {
+    (player.map_or("", PlayerId::as_str),)
+}
+
+impl Session {
+    pub(super) fn sanctions(&mut self) -> Result<Vec<(PlayerId, Sanction)>> {
+        let rows: Vec<(String, String)> =
+            self.all("SELECT player, sanction FROM $sanctions", ())?;
+        rows.into_iter().map(|(player, json)| Ok((from_text(player)?, from_json(&json)?))).collect()
+    }
+}
+
+impl Term {
+    /// The session, for a statement on `$players`.
+    fn players(&mut self) -> Result<&mut Session> {
+        self.buffer.send_players(&mut self.session).map(|()| &mut self.session)
+    }
+
+    fn send_if_full(&mut self) -> Result {
+        if self.buffer.is_full() { self.buffer.send_all(&mut self.session) } else { Ok(()) }
+    }
+}
+
+impl Tables for Term {
+    type Error = Fault;
+
+    fn damaged(finding: String) -> Fault {
+        Fault::Damaged(finding)
+    }
+
+    fn is_beyond_repair(&self, error: &Fault) -> bool {
+        matches!(error, Fault::Damaged(_))
+    }
+
+    fn id(&self) -> StoreId {
+        self.id
+    }
+
+    fn record(&mut self, player: &PlayerId) -> Result<Option<Record>> {
+        if let Some(record) = self.buffer.record(player) {
+            return Ok(Some(record.clone()));
+        }
+        let query = format!("{RECORDS} WHERE player = ?");
+        self.session.row(&query, (player.as_str(),))?.map(record).transpose()
+    }
+
+    fn named(&mut self, name: &PlayerName) -> Result<Vec<PlayerId>> {
+        // With an ORDER BY, the server may prefer to walk all players by id.
+        let query = "SELECT player FROM $players WHERE folded_name = ?";
+        let mut players: Vec<String> = self.players()?.all(query, (name.folded(),))?;
+        players.sort();
+        players.into_iter().map(from_text).collect()
+    }
+
+    fn put_record(&mut self, record: &Record) -> Result {
+        self.buffer.put_record(record);
+        self.send_if_full()
+    }
+
+    fn update_record(&mut self, record: &Record) -> Result {
+        self.put_record(record)
+    }
+
+    fn put_holder(&mut self, player: &PlayerId, to: Option<&Holder>) -> Result {
+        if self.holder(player)?.is_none() != to.is_none() {
+            self.buffer.put_resting(player, to.is_none());
+        }
+        Shelf::HOLDERS.set(self, player.as_str(), to)
+    }
+
+    fn record_after(&mut self, player: Option<&PlayerId>) -> Result<Option<Record>> {
+        let query = format!("{RECORDS} WHERE player > ? ORDER BY player LIMIT 1");
+        self.players()?.row(&query, after(player))?.map(record).transpose()
+    }
+
+    fn count_records(&mut self) -> Result<u64> {
+        self.players()?.one("SELECT COUNT(*) FROM $players")
+    }
+
+    fn delete_record(&mut self, player: &PlayerId, generation: Generation) -> Result {
+        self.players()?.execute("DELETE FROM $players WHERE player = ?", (player.as_str(),))?;
+        self.session.put(&Row::Deleted(player.clone(), generation))
+    }
+
+    fn deleted(&mut self, player: &PlayerId) -> Result<Option<Generation>> {
+        let query = "SELECT generation FROM $deleted WHERE player = ?";
+        Ok(self.session.row(query, (player.as_str(),))?.map(Generation))
+    }
+
+    fn quarantined_after(&mut self, player: Option<&PlayerId>) -> Result<Option<PlayerId>> {
+        let query = "SELECT player FROM $quarantine WHERE player > ? ORDER BY player LIMIT 1";
+        self.session.row(query, after(player))?.map(from_text).transpose()
+    }
+
+    fn count_quarantined(&mut self) -> Result<u64> {
+        self.session.one("SELECT COUNT(*) FROM $quarantine")
+    }
+
+    fn quarantined(&mut self, player: &PlayerId) -> Result<Vec<Quarantined>> {
+        let query = "SELECT quarantined FROM $quarantine WHERE player = ? ORDER BY epoch, saves";
+        let rows: Vec<String> = self.session.all(query, (player.as_str(),))?;
+        rows.iter().map(|json| from_json(json)).collect()
+    }
+
+    fn put_quarantined(
+        &mut self,
+        player: &PlayerId,
+        Stamp(epoch, saves): Stamp,
+        quarantined: Option<&Quarantined>,
+    ) -> Result {
+        let delete = "DELETE FROM $quarantine WHERE player = ? AND epoch = ? AND saves = ?";
+        match quarantined {
+            Some(kept) => self.session.put(&Row::Quarantined(kept.clone())),
+            None => self.session.execute(delete, (player.as_str(), epoch.0, saves)),
+        }
+    }
+
+    fn sanctions(&mut self) -> Result<Vec<(PlayerId, Sanction)>> {
+        self.session.sanctions()
+    }
+
+    fn put_sanction(&mut self, player: &PlayerId, sanction: Option<Sanction>) -> Result {
+        let delete = "DELETE FROM $sanctions WHERE player = ?";
+        match sanction {
+            Some(sanction) => self.session.put(&Row::Sanction(player.clone(), sanction)),
+            None => self.session.execute(delete, (player.as_str(),)),
+        }
+    }
+
+    fn shelved(&mut self, shelf: Shelf, key: &str) -> Result<Option<Vec<u8>>> {
+        if let Some(value) = self.buffer.row(shelf, key) {
+            return Ok(value.clone());
+        }
+        let query = "SELECT value FROM $shelves WHERE shelf = ? AND item = ?";
+        let value: Option<Vec<u8>> = self.session.row(query, (shelf.0, key))?;
+        self.buffer.remember(shelf, key, value.as_deref());
+        Ok(value)
+    }
+
+    fn shelved_after(
+        &mut self,
+        shelf: Shelf,
+        prefix: &str,
+        after: Option<&str>,
+        limit: usize,
+    ) -> Result<Vec<Shelved>> {
+        self.buffer.send_shelves(&mut self.session, &[shelf])?;
+        let query = "SELECT item, value FROM $shelves
+                     WHERE shelf = ? AND item >= ? AND item > ? AND item < ? ORDER BY item LIMIT ?";
+        // No UTF-8 holds the byte FF.
+        let end = [prefix.as_bytes(), &[0xFF]].concat();
+        self.session.all(query, (shelf.0, prefix, after.unwrap_or(""), end, limit))
+    }
+
+    fn shelve(&mut self, shelf: Shelf, key: &str, value: Option<&[u8]>) -> Result {
+        self.buffer.put_row(shelf, key, value);
+        self.send_if_full()
+    }
+}

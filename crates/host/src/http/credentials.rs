@@ -1,0 +1,70 @@
+//! From `Authorization: Bearer …` to a line that is signed in.
+//!
+//! This only tells which role a bearer is meant for. The node judges the token, and counts and logs
+//! what it refuses.
+
+use axum::extract::FromRequestParts;
+use axum::http::header::AUTHORIZATION;
+use axum::http::request::Parts;
+
+use super::answer::Refusal;
+use super::line::Line;
+use super::server::Standing;
+use super::{Pass, Shared};
+use crate::client::Role;
+use crate::model::Token;
+use crate::process::Clock;
+use crate::wire::Code;
+
+/// The sender of a request, signed in before any of the body is read.
+pub(super) struct Caller {
+    pub line: Line,
+    /// The bearer is a console's [`Pass`], which opens less than its token would.
+    pub by_pass: bool,
+}
+
+impl FromRequestParts<Shared> for Caller {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(request: &mut Parts, shared: &Shared) -> Result<Self, Refusal> {
+        let bearer = bearer(request).ok_or_else(|| {
+            Code::BadCredentials.because("send a token, as `Authorization: Bearer TOKEN`")
+        })?;
+        let config = shared.config.borrow().clone();
+        let pass = Pass::parse(bearer);
+        let token = match &pass {
+            Some(pass) => pass.redeem(&config.operator_tokens, Clock::wall())?.clone(),
+            None => Token::new(bearer),
+        };
+        let role = shared.role_of(&token);
+        let line = Line::open(&shared.events, role, token).await.map_err(name_both_files)?;
+        trust(request);
+        Ok(Self { line, by_pass: pass.is_some() })
+    }
+}
+
+impl Shared {
+    pub(super) fn role_of(&self, token: &Token) -> Role {
+        let is_operator = self.config.borrow().operator_tokens.contains(token);
+        if is_operator { Role::Operator } else { Role::Zone }
+    }
+}
+
+/// Notes that the request's connection has shown a valid secret.
+pub(super) fn trust(request: &Parts) {
+    request.extensions.get().inspect(|standing: &&Standing| standing.trust());
+}
+
+pub(super) fn bearer(request: &Parts) -> Option<&str> {
+    let (scheme, bearer) = request.headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| bearer.trim())
+}
+
+/// The node speaks of the one role that it was asked for.
+fn name_both_files(refusal: Refusal) -> Refusal {
+    let message = "the token is not a line of this node's zone.token or operator.token";
+    match refusal.code() {
+        Code::BadCredentials => Code::BadCredentials.because(message).into(),
+        _ => refusal,
+    }
+}

@@ -1,0 +1,132 @@
+//! Sessions, for zones that cannot hold a socket.
+//!
+//! A session is one connection to the node, kept open here while HTTP requests come and go. So the
+//! node treats such a zone like any other, and the end of a session is the end of a connection.
+
+mod keeper;
+mod mailbox;
+mod routes;
+mod visit;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use sha2::{Digest, Sha256};
+use tokio::sync::{Mutex, OwnedSemaphorePermit, Semaphore, mpsc, oneshot, watch};
+
+use self::mailbox::Mailbox;
+pub(super) use self::routes::routes;
+use super::line::{Line, Reply};
+use crate::Events;
+use crate::client::Role;
+use crate::model::Token;
+use crate::model::limits::named::HTTP_SESSIONS;
+use crate::wire::{Code, Failure};
+
+/// Tells a session from a token, so that one which has ended is not logged as a wrong token.
+const PREFIX: &str = "session.";
+
+/// What a session's keeper and its visits share.
+#[derive(Default)]
+struct State {
+    mailbox: Mailbox,
+    /// By the `id` that the request was given here.
+    awaited: HashMap<u64, oneshot::Sender<Reply>>,
+    last_id: u64,
+    /// The HTTP requests so far, and those of them that are under way.
+    visits: u64,
+    visitors: usize,
+    /// Why the session is over.
+    ended: Option<String>,
+}
+
+#[derive(Clone)]
+struct Session {
+    state: watch::Sender<State>,
+    requests: mpsc::Sender<String>,
+}
+
+impl Session {
+    /// Changes the state, and wakes whoever waits on it.
+    fn edit<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+        let mut outcome = None;
+        self.state.send_modify(|state| outcome = Some(change(state)));
+        outcome.expect("`send_modify` calls its argument")
+    }
+
+    /// The first cause stands.
+    fn end(&self, cause: String) {
+        self.edit(|state| {
+            state.ended.get_or_insert(cause);
+            state.awaited.clear();
+        });
+    }
+
+    async fn until(&self, holds: impl FnMut(&State) -> bool) {
+        // The wait fails only without a sender, and this is one.
+        self.state.subscribe().wait_for(holds).await.map(drop).unwrap_or_default();
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Sessions {
+    /// By the SHA-256 of their secrets, so that a look-up's time tells nothing of them.
+    open: Arc<Mutex<HashMap<[u8; 32], Session>>>,
+    /// Each role has its own, so that zones cannot keep the operator out.
+    zones_room: Arc<Semaphore>,
+    operators_room: Arc<Semaphore>,
+    events: Events,
+}
+
+impl Sessions {
+    pub fn new(events: Events) -> Self {
+        let room = || Arc::new(Semaphore::new(HTTP_SESSIONS.value));
+        Self { open: Arc::default(), zones_room: room(), operators_room: room(), events }
+    }
+
+    /// Whether a bearer is meant as a session.
+    pub fn claims(bearer: &str) -> bool {
+        bearer.starts_with(PREFIX)
+    }
+
+    fn reserve(&self, role: Role) -> Result<OwnedSemaphorePermit, Failure> {
+        let room = if role == Role::Operator { &self.operators_room } else { &self.zones_room };
+        room.clone().try_acquire_owned().map_err(|_| {
+            let message = format!("too many sessions ({HTTP_SESSIONS}); keep one, or sign out");
+            let failure = Code::OverLimit.because(message).with("limit", HTTP_SESSIONS.name);
+            self.events.report("sign-in", failure.clone());
+            failure
+        })
+    }
+
+    /// Makes a session of a line that has signed in, and returns its secret.
+    async fn start(&self, line: Line, heartbeat: Duration, place: OwnedSemaphorePermit) -> Token {
+        let mut bits = [0; 16];
+        getrandom::fill(&mut bits).expect("the system gave random bytes when the node started");
+        let secret = format!("{PREFIX}{}", hex::encode(bits));
+        let (requests, queued) = mpsc::channel(1);
+        let session = Session { state: watch::Sender::default(), requests };
+        let (open, key) = (self.open.clone(), Sha256::digest(&secret).into());
+        open.lock().await.insert(key, session.clone());
+        let events = self.events.clone();
+        tokio::spawn(async move {
+            session.keep(line, queued, heartbeat, &events).await;
+            open.lock().await.remove(&key);
+            drop(place);
+        });
+        Token::new(secret)
+    }
+
+    async fn find(&self, secret: &str) -> Result<Session, Failure> {
+        let key: [u8; 32] = Sha256::digest(secret).into();
+        self.open.lock().await.get(&key).cloned().ok_or_else(|| {
+            ended("its `heartbeat` passed, it was replaced, or the node has restarted")
+        })
+    }
+}
+
+/// One code for every end, since the zone's remedy is the same.
+fn ended(cause: &str) -> Failure {
+    Code::BadCredentials.because(format!("the session has ended: {cause}; sign in again"))
+}

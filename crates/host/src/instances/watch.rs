@@ -1,0 +1,239 @@
+//! The task that stays with one instance until nothing of it is left.
+
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use tokio::process::Child;
+use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::time::{Instant, sleep, timeout};
+use tracing::warn;
+
+use super::launch::{Launched, Site};
+use super::logs::{Log, Search};
+use super::procfs::{self, Family};
+use super::{aside, lock};
+use crate::config::Config;
+use crate::mesh::Input;
+use crate::mesh::process::{Launch, News, Process, Report, Signal};
+use crate::mesh::stored::Serial;
+use crate::model::{Ready, WorldName};
+use crate::{Event, Events};
+
+/// How often an adopted process is looked at, which is no child to wait for.
+const ROUND: Duration = Duration::from_millis(250);
+
+/// How long a relay gets to write the last output, once nothing of its instance is left.
+const RELAY_PATIENCE: Duration = Duration::from_secs(5);
+
+/// The bounds of the pause between two looks for something that is about to happen.
+const SHORTEST_PAUSE: Duration = Duration::from_millis(2);
+const LONGEST_PAUSE: Duration = Duration::from_millis(25);
+
+pub(super) enum Order {
+    Signal(Signal),
+    Quote,
+}
+
+pub(super) struct Watch {
+    id: Serial,
+    site: Arc<Site>,
+    orders: UnboundedReceiver<Order>,
+    events: Events,
+    /// The last signal, and when it was sent.
+    signalled: Option<(Signal, Instant)>,
+}
+
+/// A process that is being watched.
+struct Subject {
+    process: Process,
+    family: Family,
+    /// Absent if an earlier run of the node started it.
+    child: Option<Child>,
+    /// Absent then too, and once it has ended.
+    relay: Option<Child>,
+    /// Absent if it cannot be opened again.
+    log: Option<Log>,
+    search: Option<Arc<Mutex<Search>>>,
+    /// What has yet to be seen.
+    awaited: Ready,
+}
+
+impl Watch {
+    pub fn new(
+        id: Serial,
+        site: Arc<Site>,
+        orders: UnboundedReceiver<Order>,
+        events: Events,
+    ) -> Self {
+        Self { id, site, orders, events, signalled: None }
+    }
+
+    pub async fn launch(mut self, launch: Launch, config: Arc<Config>) {
+        let (world, awaited) = (launch.world.clone(), launch.template.recipe.ready.clone());
+        let (id, site) = (self.id, self.site.clone());
+        let Launched { child, relay, process, log } =
+            match aside(move || site.launch(id, &launch, &config)).await {
+                Ok(launched) => launched,
+                Err(failure) => return self.report(News::Unlaunched(failure)),
+            };
+        self.report(News::Launched(process.clone()));
+        let family = self.family(&process, true);
+        let search = match &awaited {
+            Ready::Log(text) => Some(Arc::new(Mutex::new(log.search(text)))),
+            _ => None,
+        };
+        let (child, relay, log) = (Some(child), Some(relay), Some(log));
+        let mut subject = Subject { process, family, child, relay, log, search, awaited };
+        self.follow(&mut subject).await;
+        self.finish(subject, world).await;
+    }
+
+    pub async fn adopt(mut self, world: WorldName, process: Process) {
+        let is_running = procfs::boot_id().is_ok_and(|boot| boot == process.boot)
+            && procfs::is_running(&process);
+        let family = self.family(&process, is_running);
+        let log = self.site.logs.open(&world).inspect_err(|error| {
+            warn!("cannot open the log of {world}: {error}");
+        });
+        let (log, awaited) = (log.ok(), Ready::Register);
+        let mut subject =
+            Subject { process, family, child: None, relay: None, log, search: None, awaited };
+        if is_running {
+            self.report(News::Adopted { age: procfs::age(&subject.process) });
+            self.follow(&mut subject).await;
+        } else {
+            self.signalled = Some((Signal::Kill, Instant::now()));
+        }
+        self.finish(subject, world).await;
+    }
+
+    fn family(&self, process: &Process, leads: bool) -> Family {
+        let mark = self.site.mark(self.id);
+        Family { group: leads.then_some(process.pid), mark, since: process.ticks }
+    }
+
+    fn report(&self, news: News) {
+        self.events.send(Event::Input(Input::Process(Report::Of(self.id, news))));
+    }
+
+    /// Until the first process ends.
+    async fn follow(&mut self, subject: &mut Subject) {
+        let started = Instant::now();
+        let (how, is_clean) = loop {
+            let pause = match (self.signalled, &subject.awaited) {
+                (Some((_, since)), _) => pause_after(since),
+                (None, Ready::Register) => ROUND,
+                (None, _) => pause_after(started),
+            };
+            tokio::select! {
+                Some(how) = exit_of(subject.child.as_mut()) => break how,
+                Some(order) = self.orders.recv() => self.obey(order, subject).await,
+                () = sleep(pause) => {}
+            }
+            if subject.child.is_none() && !procfs::is_running(&subject.process) {
+                break ("with a status that only its parent could know".into(), false);
+            }
+            if subject.has_got_ready().await {
+                (subject.awaited, subject.search) = (Ready::Register, None);
+                self.report(News::Ready);
+            }
+        };
+        // Children that live on keep the relay at work, so it then only gets a moment.
+        let family = subject.family.clone();
+        let is_gone = aside(move || family.is_gone()).await;
+        subject.wait_for_relay(if is_gone { RELAY_PATIENCE } else { 4 * LONGEST_PAUSE }).await;
+        self.report(News::Exited { how, is_clean, output: subject.quote().await });
+    }
+
+    /// Until all that it started has ended too.
+    async fn finish(mut self, mut subject: Subject, world: WorldName) {
+        let ended = Instant::now();
+        loop {
+            let (family, signalled) = (subject.family.clone(), self.signalled);
+            // A child that was born as the others were killed must not get away.
+            let is_gone = aside(move || {
+                let is_gone = family.is_gone();
+                if let (false, Some((Signal::Kill, _))) = (is_gone, signalled) {
+                    family.signal(Signal::Kill);
+                }
+                is_gone
+            });
+            if is_gone.await {
+                break;
+            }
+            tokio::select! {
+                Some(order) = self.orders.recv() => self.obey(order, &subject).await,
+                () = sleep(ended.elapsed().clamp(SHORTEST_PAUSE, ROUND)) => {}
+            }
+        }
+        subject.wait_for_relay(RELAY_PATIENCE).await;
+        let (site, ports) = (self.site.clone(), subject.process.ports());
+        drop(subject);
+        aside(move || {
+            lock(&site.ports).free(ports);
+            site.logs.close(&world);
+        })
+        .await;
+        self.report(News::Gone);
+    }
+
+    async fn obey(&mut self, order: Order, subject: &Subject) {
+        match order {
+            Order::Quote => self.report(News::Quoted(subject.quote().await)),
+            Order::Signal(signal) => {
+                if !matches!(self.signalled, Some((Signal::Kill, _))) {
+                    self.signalled = Some((signal, Instant::now()));
+                }
+                let family = subject.family.clone();
+                aside(move || family.signal(signal)).await;
+            }
+        }
+    }
+}
+
+impl Subject {
+    async fn has_got_ready(&self) -> bool {
+        let port = self.process.port;
+        match (&self.awaited, self.search.clone()) {
+            (Ready::Tcp, _) => aside(move || procfs::listens_on_tcp(port)).await,
+            (Ready::Udp, _) => aside(move || procfs::is_bound_on_udp(port)).await,
+            // A log that cannot be read says so when the start has failed.
+            (Ready::Log(_), Some(search)) => {
+                aside(move || lock(&search).has_found().unwrap_or(false)).await
+            }
+            (Ready::Log(_) | Ready::Register, _) => false,
+        }
+    }
+
+    async fn quote(&self) -> String {
+        let log = self.log.clone();
+        aside(move || log.map(|log| log.quote()).unwrap_or_default()).await
+    }
+
+    async fn wait_for_relay(&mut self, patience: Duration) {
+        if let Some(relay) = &mut self.relay
+            && timeout(patience, relay.wait()).await.is_ok()
+        {
+            self.relay = None;
+        }
+    }
+}
+
+/// The longer something has taken so far, the less a moment more matters.
+fn pause_after(start: Instant) -> Duration {
+    (start.elapsed() / 10).clamp(SHORTEST_PAUSE, LONGEST_PAUSE)
+}
+
+/// How a child has ended, and whether that was with success.
+async fn exit_of(child: Option<&mut Child>) -> Option<(String, bool)> {
+    let how = |status: ExitStatus| match (status.code(), status.signal()) {
+        (Some(code), _) => format!("with exit status {code}"),
+        (None, signal) => format!("on signal {}", signal.unwrap_or_default()),
+    };
+    Some(match child?.wait().await {
+        Ok(status) => (how(status), status.success()),
+        Err(error) => (format!("unseen ({error})"), false),
+    })
+}
