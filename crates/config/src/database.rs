@@ -11,7 +11,7 @@ use rustls_pki_types::CertificateDer;
 use rustls_pki_types::pem::PemObject;
 
 use super::section::{Schema, Section};
-use super::values::{folder, node_name};
+use super::values::{folder, plain_name};
 use super::{ConfigError, Problem, beside, keys, read_text, without_bom};
 use crate::model::{NodeName, unwrapped};
 
@@ -50,7 +50,7 @@ impl DatabaseSettings {
     pub(super) fn read(section: &Section) -> Result<Self, Problem> {
         Ok(Self {
             url_file: section.need("url_file", "keys/database.url", folder)?,
-            standby: section.list("standby", "beta", node_name)?,
+            standby: section.list("standby", "beta", plain_name)?,
             standby_line: section.line_of("standby"),
             ca_file: section.get("ca_file", "keys/database-ca.pem", folder)?,
             prefix: section.get("prefix", DEFAULT_PREFIX, prefix)?.unwrap_or(DEFAULT_PREFIX.into()),

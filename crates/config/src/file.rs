@@ -11,7 +11,7 @@ use super::database::{self, DatabaseSettings};
 use super::queue::{self, CUPID, QUEUE, QueueTable};
 use super::section::{Schema, Section, Source};
 use super::template::{self, TEMPLATE};
-use super::values::{folder, node_name, timeout, user};
+use super::values::{folder, plain_name, timeout, user};
 use super::{Address, Problem, address, keys, without_bom};
 use crate::model::limits::{NODES, named};
 use crate::model::{NodeName, Template, Timeouts};
@@ -107,7 +107,7 @@ impl PeersFile {
         let document = Document::parse(source.text).map_err(|error| source.not_toml(&error))?;
         let top = Section::open(source, document.as_table(), None, &TOP)?;
         let mut file = Self {
-            vault: top.get("vault", "alpha", node_name)?,
+            vault: top.get("vault", "alpha", plain_name)?,
             vault_line: top.line_of("vault"),
             database: None,
             items: top.get("items", "items.toml", folder)?,
@@ -213,7 +213,7 @@ impl PeersFile {
 
 impl Peer {
     fn read(section: &Section) -> Result<Self, Problem> {
-        let name = section.need("name", "alpha", node_name)?;
+        let name = section.need("name", "alpha", plain_name)?;
         let keys = section.list("key", KEY_EXAMPLE, keys::parse_node)?;
         if keys.is_empty() {
             return Err(section.missing("key", KEY_EXAMPLE));

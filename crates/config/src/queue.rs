@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::section::{Schema, Section};
-use super::values::{folder, node_name, timeout};
+use super::values::{folder, plain_name, timeout};
 use super::{Config, ConfigError, PeersFile, Problem, address, beside, read_text};
 use crate::model::limits::{MATCH_PLAYERS, QUEUES, named};
 use crate::model::{MatchRules, NodeName, Queue, QueueName, Ready, Template, Token};
@@ -97,7 +97,7 @@ fn read(section: &Section) -> Result<QueueTable, Problem> {
     let min = players("min")?.unwrap_or(MIN);
     let queue = Queue {
         name: section.need("name", "duel", queue_name)?,
-        template: section.need("template", "arena", node_name)?,
+        template: section.need("template", "arena", plain_name)?,
         rules: MatchRules {
             min,
             max: players("max")?.unwrap_or(min),

@@ -10,7 +10,7 @@ use std::{env, fs};
 use rustix::fs::{Access, access};
 
 use super::section::{Schema, Section};
-use super::values::{folder, node_name, timeout};
+use super::values::{folder, plain_name, timeout};
 use super::{Config, ConfigError, Peer, Problem};
 use crate::model::limits::{INSTANCES, PORT_SPAN, named};
 use crate::model::{Lifetimes, Ready, Recipe, Template, WorldName};
@@ -94,7 +94,7 @@ pub(super) fn read_all(top: &Section, peers: &[Peer]) -> Result<Vec<Arc<Template
 }
 
 fn read(section: &Section) -> Result<Template, Problem> {
-    let name = section.need("name", "forest", node_name)?;
+    let name = section.need("name", "forest", plain_name)?;
     let mut command = section.list("command", "./zone", word)?.into_iter();
     let program = command.next().filter(|_| section.is_list("command")).ok_or_else(|| {
         let remedy = r#"write one text for each word: `command = ["./zone", "--port", "{port}"]`"#;
@@ -107,7 +107,7 @@ fn read(section: &Section) -> Result<Template, Problem> {
     } else {
         section.get("ready", "register", ready)?
     };
-    let nodes = section.list("nodes", "alpha", node_name)?;
+    let nodes = section.list("nodes", "alpha", plain_name)?;
     if nodes.is_empty() && section.is_list("nodes") {
         let remedy = "name a node, or remove the line to mean all";
         return Err(Problem::new("`nodes` is empty", remedy).on_line(section.line_of("nodes")));

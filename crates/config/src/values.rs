@@ -1,10 +1,11 @@
 //! The plain kinds of value in `peers.toml`, which several of its tables take.
 
 use std::path::PathBuf;
+use std::str::FromStr;
 use std::time::Duration;
 
 use super::Problem;
-use crate::model::NodeName;
+use crate::model::BadName;
 use crate::model::limits::TIMEOUT_SECONDS;
 
 pub(super) fn timeout(text: &str) -> Result<Duration, Problem> {
@@ -22,7 +23,8 @@ pub(super) fn timeout(text: &str) -> Result<Duration, Problem> {
     ))
 }
 
-pub(super) fn node_name(text: &str) -> Result<NodeName, Problem> {
+/// The name of a node or of a template.
+pub(super) fn plain_name<T: FromStr<Err = BadName>>(text: &str) -> Result<T, Problem> {
     text.parse().map_err(|rule| {
         let cause = format!("{text:?} cannot be a name: {rule}");
         Problem::new(cause, "choose one such as \"eu-1\"")

@@ -22,9 +22,12 @@ pub use energy::Energy;
 pub use epoch::{Epoch, Generation, Rank, Stamp};
 pub use json::Json;
 pub use mail::{Addressee, Deal, Letter, Mailbag, Outgoing, Returned, Shop};
-pub use name::{BadName, ChannelName, Name, NodeName, PlayerId, PlayerName, RunId, WorldName};
-pub use queue::{MatchRules, Queue, QueueName};
+pub use name::{
+    BadName, ChannelName, InstanceKey, MapName, Name, NodeName, PlayerId, PlayerName, QueueName,
+    RunId, TemplateName, ThingId, WorldName,
+};
+pub use queue::{MatchRules, Queue};
 pub use record::{Place, Position, Record};
 pub use secret::{SHORT_TOKEN_BYTES, Ticket, TicketHash, Token, TokenHash, unwrapped};
-pub use template::{InstanceKey, Lifetimes, Ready, Recipe, Template, TemplateName, digest};
+pub use template::{Lifetimes, Ready, Recipe, Template, digest};
 pub use time::{Moment, Now, Timeouts, UnixMs};

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::belongings::{ESCAPED, is_default};
 use super::limits::{INBOX_BYTES, INBOX_LETTERS, NAME_CHARS};
-use super::{Item, ItemId, Json, Name, PlayerId, Stamp, UnixMs};
+use super::{Item, ItemId, Json, MapName, Name, PlayerId, Stamp, UnixMs};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -151,7 +151,7 @@ pub enum Addressee {
 #[serde(rename_all = "kebab-case")]
 pub enum Shop {
     Named(Name),
-    Cell { map: Name, x: i64, y: i64 },
+    Cell { map: MapName, x: i64, y: i64 },
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

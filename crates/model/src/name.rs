@@ -1,8 +1,12 @@
 //! Names and ids. All are short, cheap to clone, and print quoted and escaped, so that whatever a
 //! player typed stays one line of text in a log or a message.
+//!
+//! Each kind has a type of its own, so that a player's name in the place of a world's does not
+//! compile.
 
 use std::cmp::Ordering;
 use std::fmt;
+use std::ops::Deref;
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -31,16 +35,23 @@ fn checked(text: &str) -> Result<Arc<str>, BadName> {
     }
 }
 
+fn checked_plain(text: &str) -> Result<Arc<str>, BadName> {
+    let plain = |byte: u8| byte.is_ascii_alphanumeric() || b".-_".contains(&byte);
+    let valid = text.len() <= NODE_NAME_CHARS
+        && text.starts_with(|first: char| first.is_ascii_alphanumeric())
+        && text.bytes().all(plain);
+    valid.then(|| text.into()).ok_or(BadName::Node)
+}
+
 /// A name that is equal to those that look the same, and is shown as written.
+///
+/// Schedules, shops and the entries of the catalogue have such names. [`WorldName`] and the other
+/// kinds each wrap one.
 #[derive(Clone)]
 pub struct Name {
     written: Arc<str>,
     folded: Arc<str>,
 }
-
-pub type WorldName = Name;
-pub type PlayerName = Name;
-pub type ChannelName = Name;
 
 impl Name {
     /// The name as it was written.
@@ -75,25 +86,14 @@ impl Name {
     }
 
     /// This name with a number at its end, for when it is taken.
-    pub fn numbered(&self, number: u32) -> Self {
+    fn numbered(&self, number: u32) -> Self {
         let stem: String = self.written.chars().take(NAME_CHARS - 11).collect();
         Self::fold(format!("{}-{number}", stem.trim_end()).into())
-    }
-
-    /// The first numbered name that `is_free`.
-    pub fn first_free(&self, mut is_free: impl FnMut(&Self) -> bool) -> Self {
-        let mut numbered = (2..u32::MAX).map(|number| self.numbered(number));
-        numbered.find(|name| is_free(name)).unwrap_or_else(|| self.clone())
     }
 
     /// A name that the code spells out, in lower-case ASCII.
     pub fn fixed(text: &'static str) -> Self {
         Self::fold(text.into())
-    }
-
-    /// The name of a private instance. It starts with a letter or a digit, as its template's does.
-    pub fn of_instance(template: &NodeName, random: [u8; 6]) -> Self {
-        Self::fold(format!("{template}-{}", hex::encode(random)).into())
     }
 
     fn fold(written: Arc<str>) -> Self {
@@ -108,12 +108,6 @@ impl FromStr for Name {
 
     fn from_str(text: &str) -> Result<Self, BadName> {
         checked(text).map(Self::fold)
-    }
-}
-
-impl From<&PlayerId> for Name {
-    fn from(player: &PlayerId) -> Self {
-        Self::fold(player.0.clone())
     }
 }
 
@@ -137,51 +131,136 @@ impl Ord for Name {
     }
 }
 
-/// The game's own id for a player: exact text. On the wire an integer stands for its digits.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct PlayerId(Arc<str>);
+/// Defines kinds of [`Name`]. Each can be read as a `&Name`, but none converts to another.
+macro_rules! folded_names {
+    ($($(#[$doc:meta])* $type:ident;)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+        #[serde(transparent)]
+        pub struct $type(Name);
 
-/// What a zone calls one run of its process, so that the node knows it again.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct RunId(Arc<str>);
+        impl $type {
+            /// A name that the code spells out, in lower-case ASCII.
+            pub fn fixed(text: &'static str) -> Self {
+                Self(Name::fixed(text))
+            }
+
+            /// This name with a number at its end, for when it is taken.
+            pub fn numbered(&self, number: u32) -> Self {
+                Self(self.0.numbered(number))
+            }
+
+            /// The first numbered name that `is_free`.
+            pub fn first_free(&self, mut is_free: impl FnMut(&Self) -> bool) -> Self {
+                let mut numbered = (2..u32::MAX).map(|number| self.numbered(number));
+                numbered.find(|name| is_free(name)).unwrap_or_else(|| self.clone())
+            }
+
+            /// The name as it was written.
+            pub fn as_str(&self) -> &str {
+                self.0.as_str()
+            }
+        }
+
+        impl Deref for $type {
+            type Target = Name;
+
+            fn deref(&self) -> &Name {
+                &self.0
+            }
+        }
+
+        impl FromStr for $type {
+            type Err = BadName;
+
+            fn from_str(text: &str) -> Result<Self, BadName> {
+                text.parse().map(Self)
+            }
+        }
+
+        impl fmt::Display for $type {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                fmt::Display::fmt(&self.0, f)
+            }
+        }
+
+        impl fmt::Debug for $type {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                fmt::Debug::fmt(&self.0, f)
+            }
+        }
+    )*};
+}
+
+folded_names! {
+    /// The name under which a zone registers a world.
+    WorldName;
+    /// The name that other players see. A record is found by its [`PlayerId`].
+    PlayerName;
+    /// The name of a chat channel.
+    ChannelName;
+    /// The name of a matchmaking queue.
+    QueueName;
+    /// The name of a map.
+    MapName;
+}
+
+impl WorldName {
+    /// The name of a private instance. It starts with a letter or a digit, as its template's does.
+    pub fn of_instance(template: &TemplateName, random: [u8; 6]) -> Self {
+        Self(Name::fold(format!("{template}-{}", hex::encode(random)).into()))
+    }
+}
+
+impl From<&PlayerId> for PlayerName {
+    fn from(player: &PlayerId) -> Self {
+        Self(Name::fold(player.0.clone()))
+    }
+}
+
+/// Defines names and ids that are equal only if their text is. Each gives the check of its text.
+macro_rules! exact_names {
+    ($($(#[$doc:meta])* $type:ident: $check:ident;)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $type(Arc<str>);
+
+        impl $type {
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl FromStr for $type {
+            type Err = BadName;
+
+            fn from_str(text: &str) -> Result<Self, BadName> {
+                $check(text).map(Self)
+            }
+        }
+    )*};
+}
+
+exact_names! {
+    /// The game's own id for a player. On the wire an integer stands for its digits.
+    PlayerId: checked;
+    /// The game's own id for a thing, unique on its map. It follows the rules of a player's id.
+    ThingId: checked;
+    /// What a zone calls one run of its process, so that the node knows it again.
+    RunId: checked;
+    /// What a game calls one private instance.
+    InstanceKey: checked;
+    /// The name of a node in `peers.toml`. It is safe in a shell word, a path and a label, so it
+    /// prints without quotes.
+    NodeName: checked_plain;
+    /// The name of a template in `peers.toml`. It follows the rules of a node's name.
+    TemplateName: checked_plain;
+}
 
 impl RunId {
     /// The run of a zone that named none: it ends with its connection.
     pub fn unnamed(random: u64) -> Self {
         Self(format!("unnamed-{random:016x}").into())
-    }
-}
-
-/// The name of a node in `peers.toml`. It is safe in a shell word, a path and a label, so it alone
-/// prints without quotes.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct NodeName(Arc<str>);
-
-impl FromStr for NodeName {
-    type Err = BadName;
-
-    fn from_str(text: &str) -> Result<Self, BadName> {
-        let plain = |byte: u8| byte.is_ascii_alphanumeric() || b".-_".contains(&byte);
-        let valid = text.len() <= NODE_NAME_CHARS
-            && text.starts_with(|first: char| first.is_ascii_alphanumeric())
-            && text.bytes().all(plain);
-        valid.then(|| Self(text.into())).ok_or(BadName::Node)
-    }
-}
-
-impl FromStr for PlayerId {
-    type Err = BadName;
-
-    fn from_str(text: &str) -> Result<Self, BadName> {
-        checked(text).map(Self)
-    }
-}
-
-impl FromStr for RunId {
-    type Err = BadName;
-
-    fn from_str(text: &str) -> Result<Self, BadName> {
-        checked(text).map(Self)
     }
 }
 
@@ -208,6 +287,7 @@ impl<T> Visitor<'_> for TextVisitor<T> {
     }
 }
 
+/// Gives each type the method by which serde reads it, and the format in which it prints.
 macro_rules! text {
     ($($type:ident: $read:ident, $format:literal;)*) => {$(
         impl fmt::Display for $type {
@@ -239,26 +319,11 @@ macro_rules! text {
 text! {
     Name: deserialize_str, "{:?}";
     PlayerId: deserialize_any, "{:?}";
+    ThingId: deserialize_any, "{:?}";
     RunId: deserialize_str, "{:?}";
+    InstanceKey: deserialize_str, "{:?}";
     NodeName: deserialize_str, "{}";
-}
-
-impl PlayerId {
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-}
-
-impl RunId {
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-}
-
-impl NodeName {
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
+    TemplateName: deserialize_str, "{}";
 }
 
 #[cfg(test)]

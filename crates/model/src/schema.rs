@@ -5,7 +5,10 @@ use std::borrow::Cow;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 
 use super::limits::{NAME_CHARS, NODE_NAME_CHARS};
-use super::{Energy, Epoch, ItemId, Json, Name, NodeName, PlayerId, RunId, Ticket, Token, UnixMs};
+use super::{
+    ChannelName, Energy, Epoch, InstanceKey, ItemId, Json, MapName, Name, NodeName, PlayerId,
+    PlayerName, QueueName, RunId, TemplateName, ThingId, Ticket, Token, UnixMs, WorldName,
+};
 
 /// Each row has what the node writes and, if it reads more than that, what it reads.
 macro_rules! schemas {
@@ -43,4 +46,26 @@ schemas! {
     Epoch: json_schema!({"type": "integer", "minimum": 0});
     UnixMs: json_schema!({"type": "integer", "minimum": 0});
     Json: true.into();
+}
+
+/// Kinds of name that JSON does not tell apart share one definition in the schema.
+macro_rules! shared_schemas {
+    ($($($type:ident),* => $like:ident;)*) => {$($(
+        impl JsonSchema for $type {
+            fn schema_name() -> Cow<'static, str> {
+                $like::schema_name()
+            }
+
+            fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+                $like::json_schema(generator)
+            }
+        }
+    )*)*};
+}
+
+shared_schemas! {
+    ChannelName, MapName, PlayerName, QueueName, WorldName => Name;
+    InstanceKey => RunId;
+    TemplateName => NodeName;
+    ThingId => PlayerId;
 }

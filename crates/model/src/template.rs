@@ -8,13 +8,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::{NodeName, RunId, WorldName};
-
-/// It follows the rule for a node's name, so it is safe in an argument, a path and a label.
-pub type TemplateName = NodeName;
-
-/// What a game calls one private instance: exact text, as a `run_id` is.
-pub type InstanceKey = RunId;
+use super::{NodeName, TemplateName, WorldName};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Template {

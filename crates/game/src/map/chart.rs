@@ -6,9 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Area, Fault, Ground, Legend, Spot, coordinate};
-use crate::model::{Name, WorldName};
-
-pub type MapName = Name;
+use crate::model::{MapName, WorldName};
 
 /// The part of a map that one world hosts.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

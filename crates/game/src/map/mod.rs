@@ -13,14 +13,16 @@ mod super_cell;
 mod things;
 
 pub use self::cell::{Cell, CellAt, Factor, Flag, IMPASSABLE, Shown, TypeId};
-pub use self::chart::{Chart, MapName, Region};
+pub use self::chart::{Chart, Region};
 pub use self::grid::{Area, Corner, SIDE, Spot, coordinate};
 pub use self::ground::{CellSize, Ground, Plane};
 pub use self::legend::{CellType, Legend, color};
 pub use self::super_cell::{Patch, SuperCell};
-pub use self::things::{Thing, ThingId, ThingKind, Things};
+pub use self::things::{Thing, ThingKind, Things};
+
 use crate::model::WorldName;
 use crate::model::limits::{Limit, named};
+pub use crate::model::{MapName, ThingId};
 
 /// Why a map refuses a value.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]

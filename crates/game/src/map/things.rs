@@ -4,10 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Area, Spot, coordinate};
-use crate::model::{Json, PlayerId};
-
-/// The game's own id for a thing, unique on its map. It follows the rules of a player's id.
-pub type ThingId = PlayerId;
+use crate::model::{Json, ThingId};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]

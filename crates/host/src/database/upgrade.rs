@@ -7,7 +7,7 @@
 use super::schema::{FORMAT_VERSION, from_text};
 use super::{Fault, Session, Term};
 use crate::mesh::vault::{Holder, Tables, begin_upgrade, refold_shelves};
-use crate::model::{PlayerId, PlayerName};
+use crate::model::{Name, PlayerId};
 
 /// What schema 1 has in columns, and today's on shelves.
 pub(super) struct Outdated {
@@ -53,7 +53,7 @@ impl Term {
         let mut changed = Vec::new();
         let query = "SELECT player, folded_name FROM $players";
         self.session.each(query, (), |(player, old): (String, String)| {
-            let new = PlayerName::fold_key(&old);
+            let new = Name::fold_key(&old);
             changed.extend((new != old).then_some((new, player)));
             Ok(())
         })?;

@@ -182,7 +182,7 @@ fn large_record(player: usize, bytes: usize) -> Record {
 }
 
 fn hold(record: Record) -> Write {
-    let custody = Custody::World(Name::fixed("forest"));
+    let custody = Custody::World(WorldName::fixed("forest"));
     Write::Held(record.player.clone(), Some(Box::new(Held { record, custody })))
 }
 

@@ -17,7 +17,7 @@ use crate::mesh::stored::{Custody, Entry, Held, Meta, Op, Serial, Tenancy, Write
 use crate::mesh::vault::{
     Holder, Quarantined, Shelf, Tables, begin_upgrade, refold_shelves, shelve_player,
 };
-use crate::model::{PlayerName, Record, WorldName};
+use crate::model::{Name, Record, WorldName};
 
 /// A row of the vault's `players`.
 #[derive(Deserialize)]
@@ -56,7 +56,7 @@ pub(super) fn vault_from_2(db: &Connection) -> Result<Vec<String>, Fault> {
         let (record, resting) = serde_json::from_slice(&entry)
             .map_or((&entry[..], true), |it: Player| (it.record.get().as_bytes(), it.resting));
         with_tables(db, |tables| {
-            shelve_player(tables, &player, Some((&PlayerName::fold_key(&name), record)))?;
+            shelve_player(tables, &player, Some((&Name::fold_key(&name), record)))?;
             if resting { Ok(()) } else { Shelf::HOLDERS.put(tables, &player, &Holder::Unreported) }
         })
     })?;

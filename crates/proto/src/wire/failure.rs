@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::model::limits::{Limit, named};
-use crate::model::{Json, Name};
+use crate::model::{Json, Name, PlayerName};
 
 /// The `error` of a failed reply or of an `error` event.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -128,7 +128,7 @@ impl Failure {
     }
 
     /// For a name that a player does not have yet.
-    pub fn check_player_name(name: &Name) -> Result<(), Self> {
+    pub fn check_player_name(name: &PlayerName) -> Result<(), Self> {
         if name.is_reversed() {
             let message = format!("the name {name} is shown backwards; take U+202E out of it");
             return Err(Code::BadRequest.because(message));

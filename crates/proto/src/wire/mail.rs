@@ -7,7 +7,8 @@ use super::{Code, Failure};
 use crate::game::inventory::Refusal;
 use crate::model::limits::named;
 use crate::model::{
-    COINS, Energy, Epoch, Inventory, Item, ItemId, Json, Letter, Name, PlayerId, Shop, WorldName,
+    COINS, Energy, Epoch, Inventory, Item, ItemId, Json, Letter, MapName, Name, PlayerId, Shop,
+    WorldName,
 };
 
 /// The requests that change a player name them as `save` does.
@@ -63,7 +64,7 @@ changes! {
 
     pub struct ShopSell {
         pub shop: Option<Name>,
-        pub map: Option<Name>,
+        pub map: Option<MapName>,
         pub x: Option<i64>,
         pub y: Option<i64>,
         pub item: ItemId,
@@ -71,7 +72,7 @@ changes! {
 
     pub struct ShopBuy {
         pub shop: Option<Name>,
-        pub map: Option<Name>,
+        pub map: Option<MapName>,
         pub x: Option<i64>,
         pub y: Option<i64>,
         pub kind: Name,
@@ -100,7 +101,7 @@ pub struct Sent {
 #[serde(deny_unknown_fields)]
 pub struct ShopList {
     pub shop: Option<Name>,
-    pub map: Option<Name>,
+    pub map: Option<MapName>,
     pub x: Option<i64>,
     pub y: Option<i64>,
     pub after: Option<String>,
@@ -110,7 +111,7 @@ pub struct ShopList {
 /// The shop that a request names.
 pub fn shop(
     name: Option<Name>,
-    cell: (Option<Name>, Option<i64>, Option<i64>),
+    cell: (Option<MapName>, Option<i64>, Option<i64>),
 ) -> Result<Shop, Failure> {
     match (name, cell) {
         (Some(name), (None, None, None)) => Ok(Shop::Named(name)),
