@@ -1,6 +1,6 @@
 //! The schedules in `zonemesh status`.
 
-use std::time::{Duration, UNIX_EPOCH};
+use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::json;
@@ -9,12 +9,11 @@ use serde_json::value::{RawValue, to_raw_value};
 use super::operator::exchange;
 use super::output::table;
 use crate::client::Connection;
+use crate::host::stamp;
+use crate::model::UnixMs;
 use crate::wire::status::Status;
 
 const SHOWN: usize = 20;
-
-/// The end of the year 9999, the last that a date can show.
-const LAST_DATE_MS: u64 = 253_402_300_799_000;
 
 #[derive(Deserialize)]
 struct Schedule {
@@ -56,9 +55,7 @@ pub fn as_text(status: &Status, first: &RawValue) -> serde_json::Result<Option<S
 fn row(Schedule { name, channel, every, due }: Schedule) -> [String; 4] {
     let every = every.map(|ms| humantime::format_duration(Duration::from_millis(ms)).to_string());
     let due = match due {
-        ..=LAST_DATE_MS => {
-            humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_millis(due)).to_string()
-        }
+        ..=stamp::LATEST_MS => stamp::readable(UnixMs(due)),
         _ => due.to_string(),
     };
     [name, channel, every.unwrap_or("once".into()), due]

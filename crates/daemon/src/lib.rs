@@ -64,7 +64,8 @@ async fn serve(config: Arc<Config>, handed: Option<TcpListener>) -> Result<(), E
     let ssh = config.ssh_listen.map(|at| Listener::bind("ssh_listen", at));
     let ssh = ssh.transpose()?;
     let http = http::bind(&config)?;
-    let (stores, stored) = Stores::open(folder, &config, &events)?;
+    let settings = settings(&config);
+    let (stores, stored) = Stores::open(folder, &config, &settings, &events)?;
 
     disk::watch(config.state.clone(), events.clone())?;
     let live = Live::new(config.clone(), &events)?;
@@ -72,7 +73,7 @@ async fn serve(config: Arc<Config>, handed: Option<TcpListener>) -> Result<(), E
     let processes = Processes::new(&config, events.clone())?;
     // Without the kernel's id, each start counts as a new boot of the host.
     let boot = process::boot_id().or_else(|_| random::<16>().map(hex::encode))?;
-    let node = Node::new(settings(&config), stored, random()?, &boot, Clock::now());
+    let node = Node::new(settings, stored, random()?, &boot, Clock::now());
     let shown = |port: &Option<Listener>| {
         port.as_ref().map_or("off".into(), |port| port.address().to_string())
     };

@@ -7,10 +7,10 @@ use super::keeper::Keeper;
 use crate::config::{Config, Database};
 use crate::host::Events;
 use crate::host::store::{NodeStore, StateFolder, Worker};
-use crate::mesh::Input;
 use crate::mesh::replica::{self, View};
 use crate::mesh::stored::{Stored, Write};
 use crate::mesh::vault::Job;
+use crate::mesh::{Input, Settings};
 use crate::model::NodeName;
 
 pub(super) struct Stores {
@@ -26,7 +26,8 @@ pub(super) struct Stores {
 impl Stores {
     pub fn open(
         folder: StateFolder,
-        config: &Arc<Config>,
+        config: &Config,
+        settings: &Settings,
         events: &Events,
     ) -> Result<(Self, Stored), Error> {
         let (mut store, stored) = NodeStore::open(&folder, &config.name)?;
@@ -35,11 +36,11 @@ impl Stores {
             commits.iter().try_for_each(|writes: &Vec<_>| store.commit(writes))?;
             Ok(Input::Committed)
         })?;
-        let (folder, settings) = (Arc::new(folder), super::settings(config));
+        let folder = Arc::new(folder);
         let keeper =
             config.database.clone().map(|it| start_keeper(config.name.clone(), it, events));
         let start_replica =
-            || super::replica::start(folder.clone(), View::of(&settings, &stored.meta), events);
+            || super::replica::start(folder.clone(), View::of(settings, &stored.meta), events);
         let replica = settings.has_replica().then(start_replica).transpose()?;
         Ok((Self { node, replica, keeper: keeper.transpose()?, _folder: folder }, stored))
     }

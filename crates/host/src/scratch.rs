@@ -78,16 +78,26 @@ pub struct WholeFile {
 impl WholeFile {
     const DRAFT: &str = "draft";
 
+    /// For a path that a user has given. If it is a link, the file that it leads to is replaced.
     pub fn create(path: &Path) -> io::Result<Self> {
         let target = match fs::metadata(path) {
-            // What a link leads to is replaced, and not the link.
             Ok(found) if found.is_file() => path.canonicalize()?,
             Ok(_) => return Err(io::Error::other("it is not a regular file")),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => path::absolute(path)?,
+            Err(error) if error.kind() == io::ErrorKind::NotFound => path.into(),
             Err(error) => return Err(error),
         };
+        Self::replacing(&target)
+    }
+
+    /// Replaces the entry at `path` itself. Root must not follow a link in another user's folder.
+    pub fn replacing(path: &Path) -> io::Result<Self> {
+        let target = path::absolute(path)?;
         let scratch = Scratch::within(folder_of(&target))?;
         Ok(Self { draft: BufWriter::new(scratch.create(Self::DRAFT)?), scratch, target })
+    }
+
+    pub fn make_readable_by_all(&self) -> io::Result<()> {
+        self.draft.get_ref().set_permissions(Permissions::from_mode(0o644))
     }
 
     /// Room on the same disk, for as long as this file is unfinished.

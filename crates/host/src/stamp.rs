@@ -5,7 +5,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use crate::model::UnixMs;
 
 /// The end of the year 9999, past which RFC 3339 has no form.
-const LATEST_MS: u64 = 253_402_300_799_000;
+pub const LATEST_MS: u64 = 253_402_300_799_000;
 
 /// Such as `2031-05-17T03:10:00Z`.
 pub fn readable(time: UnixMs) -> String {

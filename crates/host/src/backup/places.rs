@@ -1,15 +1,13 @@
 //! Where this node's backups are, so that they can be hidden from its game servers as the stores are.
 
-use std::fs::{self, Permissions};
+use std::fs;
 use std::io;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-
-use tempfile::NamedTempFile;
 
 use super::archive;
 use crate::config::Config;
 use crate::model::limits::BACKUP_FOLDERS;
+use crate::scratch::WholeFile;
 
 /// In the state folder: the folders that backups were written to, the latest first.
 const LIST: &str = "backup-folders.json";
@@ -29,11 +27,11 @@ pub(super) fn remember(config: &Config, backup: &Path) -> io::Result<()> {
     folders.retain(|folder| folder.exists());
     folders.truncate(BACKUP_FOLDERS - 1);
     folders.insert(0, folder);
-    let file = NamedTempFile::new_in(&config.state)?;
+    let mut file = WholeFile::replacing(&config.state.join(LIST))?;
     // Root may take the backup, and the node's user must read the list.
-    file.as_file().set_permissions(Permissions::from_mode(0o644))?;
-    fs::write(&file, serde_json::to_vec(&folders)?)?;
-    file.persist(config.state.join(LIST))?.sync_all()
+    file.make_readable_by_all()?;
+    serde_json::to_writer(&mut file, &folders)?;
+    file.finish()
 }
 
 /// The backups beside the node's configuration, and in the folders that it has written some to.

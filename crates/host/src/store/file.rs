@@ -151,9 +151,15 @@ fn keep_old_format(folder: &StateFolder, db: &Connection, kind: &Kind) -> Result
     DirBuilder::new().recursive(true).mode(0o700).create(&kept)?;
     let copy = kept.join(kind.file);
     let file = File::options().write(true).create(true).truncate(true).mode(0o600).open(&copy)?;
-    db.execute("VACUUM INTO CAST(? AS TEXT)", [copy.as_os_str().as_encoded_bytes()])?;
+    copy_into(db, &copy)?;
     file.sync_all()?;
     Ok(File::open(kept)?.sync_all()?)
+}
+
+/// Writes the database, as it is at one moment, to a file that is missing or empty. The path is
+/// passed as bytes, since it need not be UTF-8.
+pub(super) fn copy_into(db: &Connection, to: &Path) -> rusqlite::Result<()> {
+    db.execute("VACUUM INTO CAST(? AS TEXT)", [to.as_os_str().as_encoded_bytes()]).map(drop)
 }
 
 fn create(folder: &StateFolder, kind: &Kind, owner: &str, id: StoreId) -> Result<(), Fault> {

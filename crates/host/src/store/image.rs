@@ -59,7 +59,7 @@ impl Store {
         let live = file::connect(&path)?;
         live.set_db_config(KEEP_LOG_ON_CLOSE, true)?;
         file::check_format(&live, self.kind())?;
-        live.execute("VACUUM INTO CAST(? AS TEXT)", [to.as_os_str().as_encoded_bytes()])?;
+        file::copy_into(&live, to)?;
         // Reading has made a log beside the store of a stopped node; now it may be tidied away.
         live.set_db_config(KEEP_LOG_ON_CLOSE, false)?;
         Ok(())

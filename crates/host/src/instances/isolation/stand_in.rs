@@ -239,6 +239,8 @@ impl StandIn {
         Ok(Record { guarded, pairs: pairs.into_iter().collect() })
     }
 
+    /// This runs whenever a server makes a file, and a lost record is harmless. So it does not use
+    /// `WholeFile`, which would wait for the disk twice.
     fn store(&self, record: &Record) -> io::Result<()> {
         let draft = self.path.join(DRAFT);
         remove(&draft)?;
