@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep_until};
 use tracing::{info, warn};
 
 use super::Error;
-use super::live::Live;
+use super::live::LiveConfig;
 use super::stores::Stores;
 use crate::config::Config;
 use crate::host::conn::{Connections, Pipe};
@@ -37,7 +37,7 @@ type Flow = ControlFlow<Result<(), Error>>;
 
 pub(super) struct Driver {
     node: Node,
-    live: Live,
+    live: LiveConfig,
     stores: Stores,
     processes: Processes,
     connections: Connections,
@@ -49,7 +49,7 @@ pub(super) struct Driver {
 impl Driver {
     pub fn new(
         node: Node,
-        live: Live,
+        live: LiveConfig,
         stores: Stores,
         processes: Processes,
         events: Events,
@@ -179,8 +179,8 @@ impl Driver {
                 replica.expect("only a node with a replica has anything for it").submit(input);
             }
             Output::Vault(job) => {
-                let keeper = self.stores.keeper.as_ref();
-                keeper.expect("only a node with a database has work for it").submit(job);
+                let database_vault = self.stores.database_vault.as_ref();
+                database_vault.expect("only a node with a database has work for it").submit(job);
             }
             Output::MayStop => return Break(Ok(())),
             Output::Process(command) => self.processes.carry_out(command, &self.live.config()),

@@ -3,8 +3,8 @@
 //! It holds no rules, and acknowledges nothing by itself: the node hears of a commit only once it is
 //! on the disk. So to stop is as safe as to crash, only tidier.
 
+mod database;
 mod driver;
-mod keeper;
 mod live;
 mod replica;
 mod stores;
@@ -20,7 +20,7 @@ use zonemesh_host as host;
 use zonemesh_proto::{model, wire};
 
 use self::driver::Driver;
-use self::live::Live;
+use self::live::LiveConfig;
 use self::stores::Stores;
 use crate::config::Config;
 use crate::host::conn::Pipe;
@@ -68,7 +68,7 @@ async fn serve(config: Arc<Config>, handed: Option<TcpListener>) -> Result<(), E
     let (stores, stored) = Stores::open(folder, &config, &settings, &events)?;
 
     disk::watch(config.state.clone(), events.clone())?;
-    let live = Live::new(config.clone(), &events)?;
+    let live = LiveConfig::new(config.clone(), &events)?;
 
     let processes = Processes::new(&config, events.clone())?;
     // Without the kernel's id, each start counts as a new boot of the host.

@@ -13,7 +13,7 @@ use super::settings;
 use crate::config::Config;
 use crate::host::Events;
 use crate::host::presence::Presence;
-use crate::host::reread::{Reading, Rereader, Unread};
+use crate::host::reread::{Reading, RereadError, Rereader};
 use crate::mesh::{ConnId, Input};
 use crate::model::NodeName;
 use crate::wire::reply::Reloaded;
@@ -27,14 +27,14 @@ struct Dial {
     conn: Option<ConnId>,
 }
 
-pub(super) struct Live {
+pub(super) struct LiveConfig {
     config: watch::Sender<Arc<Config>>,
     pub files: Rereader,
     presence: Presence,
     dials: BTreeMap<NodeName, Dial>,
 }
 
-impl Live {
+impl LiveConfig {
     pub fn new(config: Arc<Config>, events: &Events) -> io::Result<Self> {
         let mut presence = Presence::default();
         presence.show(&config.keys);
@@ -66,7 +66,7 @@ impl Live {
     /// Puts what was read in force, if it is good, and returns what the node has to hear.
     pub fn apply(&mut self, Reading { request, found }: Reading) -> Vec<Input> {
         let cause = if request.is_some() { "the operator's request" } else { "SIGHUP" };
-        let next = found.and_then(|next| self.config().reloaded(next).map_err(Unread::Bad));
+        let next = found.and_then(|next| self.config().reloaded(next).map_err(RereadError::Bad));
         let (outcome, mut inputs) = match next {
             Ok((config, reloaded)) => {
                 log(cause, &reloaded);
@@ -112,13 +112,15 @@ impl Live {
     }
 }
 
-fn refusal(unread: Unread) -> Failure {
+fn refusal(unread: RereadError) -> Failure {
     match unread {
-        Unread::UnknownToken => Code::BadCredentials.because(
+        RereadError::UnknownToken => Code::BadCredentials.because(
             "the token is not in force, and this node cannot find it in its operator.token",
         ),
-        Unread::Busy => Code::Busy.because("earlier reloads still wait for the disk; try again"),
-        Unread::Bad(error) => Code::BadConfig.because(error.to_string()),
+        RereadError::Busy => {
+            Code::Busy.because("earlier reloads still wait for the disk; try again")
+        }
+        RereadError::Bad(error) => Code::BadConfig.because(error.to_string()),
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Error;
-use super::keeper::Keeper;
+use super::database::DatabaseVault;
 use crate::config::{Config, Database};
 use crate::host::Events;
 use crate::host::store::{NodeStore, StateFolder, Worker};
@@ -18,7 +18,7 @@ pub(super) struct Stores {
     /// In a mesh that has a vault, unless this node has it in a database.
     pub replica: Option<Worker<replica::Input>>,
     /// On the nodes that may serve the vault from a database.
-    pub keeper: Option<Worker<Job>>,
+    pub database_vault: Option<Worker<Job>>,
     /// Stays locked until all stores are closed.
     _folder: Arc<StateFolder>,
 }
@@ -37,24 +37,31 @@ impl Stores {
             Ok(Input::Committed)
         })?;
         let folder = Arc::new(folder);
-        let keeper =
-            config.database.clone().map(|it| start_keeper(config.name.clone(), it, events));
+        let database_vault =
+            config.database.clone().map(|it| start_database_vault(config.name.clone(), it, events));
         let start_replica =
             || super::replica::start(folder.clone(), View::of(settings, &stored.meta), events);
         let replica = settings.has_replica().then(start_replica).transpose()?;
-        Ok((Self { node, replica, keeper: keeper.transpose()?, _folder: folder }, stored))
+        Ok((
+            Self { node, replica, database_vault: database_vault.transpose()?, _folder: folder },
+            stored,
+        ))
     }
 
     pub fn close(self) {
         self.node.finish();
         self.replica.into_iter().for_each(Worker::finish);
-        self.keeper.into_iter().for_each(Worker::finish);
+        self.database_vault.into_iter().for_each(Worker::finish);
     }
 }
 
-fn start_keeper(node: NodeName, database: Database, events: &Events) -> Result<Worker<Job>, Error> {
+fn start_database_vault(
+    node: NodeName,
+    database: Database,
+    events: &Events,
+) -> Result<Worker<Job>, Error> {
     let worker = Worker::run("database".into(), events.clone(), move |jobs, events| {
-        Keeper { node, database, events: events.clone(), jobs }.run();
+        DatabaseVault { node, database, events: events.clone(), jobs }.run();
         Ok(())
     });
     Ok(worker?)

@@ -16,7 +16,7 @@ pub fn start() {
         .with_writer(io::stderr)
         // Its report of a failed write would go to the same place, and panic.
         .log_internal_errors(false)
-        .event_format(Line { journal })
+        .event_format(LogFormat { journal })
         .init();
 }
 
@@ -29,12 +29,12 @@ fn stderr_is_the_journal() -> bool {
     journal == format!("{}:{}", stderr.st_dev, stderr.st_ino)
 }
 
-struct Line {
+struct LogFormat {
     /// journald keeps the time itself, and takes the level from a syslog priority.
     journal: bool,
 }
 
-impl<S, N> FormatEvent<S, N> for Line
+impl<S, N> FormatEvent<S, N> for LogFormat
 where
     S: Subscriber + for<'a> LookupSpan<'a>,
     N: for<'a> FormatFields<'a> + 'static,

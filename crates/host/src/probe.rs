@@ -17,7 +17,7 @@ use crate::wire::FrameCodec;
 
 /// What a peer that would take a link says of itself.
 #[derive(Debug)]
-pub struct Sighting {
+pub struct PeerInfo {
     pub version: String,
     pub round_trip: Duration,
     /// How far its clock is ahead of this host's, give or take half the round trip.
@@ -36,7 +36,7 @@ pub async fn probe(
     config: &Arc<Config>,
     peer: &Peer,
     address: &Address,
-) -> Result<Sighting, ProbeError> {
+) -> Result<PeerInfo, ProbeError> {
     let mut tunnel = ssh::dial(&config.key, peer, address).await?;
     let signed_in = timeout(SIGN_IN_TIME, sign_in(config, peer, &mut tunnel)).await;
     let silent = "nothing answers behind the tunnel; the node there is frozen, or another program \
@@ -48,7 +48,7 @@ async fn sign_in(
     config: &Arc<Config>,
     peer: &Peer,
     tunnel: &mut Tunnel,
-) -> Result<Sighting, Rebuff> {
+) -> Result<PeerInfo, Rebuff> {
     let mut nonce = [0; 32];
     getrandom::fill(&mut nonce).map_err(|error| Rebuff::Other(error.to_string()))?;
     let hail = Hail::probe(config.name.clone(), peer.name.clone(), nonce);
@@ -58,7 +58,7 @@ async fn sign_in(
     let met = hail.meet(&SshKeyring(config.clone()), &challenge)?;
     accepted(&exchange(tunnel, met.response).await?)?;
     let ahead_ms = i128::from(met.time.0) - i128::from((asked_at + round_trip / 2).0);
-    Ok(Sighting { version: met.version, round_trip, ahead_ms })
+    Ok(PeerInfo { version: met.version, round_trip, ahead_ms })
 }
 
 async fn exchange(tunnel: &mut Tunnel, request: Bytes) -> Result<Bytes, Rebuff> {

@@ -15,11 +15,11 @@ use crate::model::limits::WAITING_RELOADS;
 pub struct Reading {
     /// Whom the node has to answer. Nobody, for a signal.
     pub request: Option<Serial>,
-    pub found: Result<Config, Unread>,
+    pub found: Result<Config, RereadError>,
 }
 
 #[derive(Debug)]
-pub enum Unread {
+pub enum RereadError {
     /// Whoever asked is not the operator, and learns nothing of the files.
     UnknownToken,
     Busy,
@@ -47,16 +47,16 @@ impl Rereader {
     /// Answered by one [`Event::Reread`].
     pub fn ask(&self, request: Option<Serial>, if_listed: Option<Token>) {
         if self.orders.try_send((request, if_listed)).is_err() {
-            let found = Err(Unread::Busy);
+            let found = Err(RereadError::Busy);
             self.events.send(Event::Reread(Box::new(Reading { request, found })));
         }
     }
 }
 
-fn read(path: &Path, if_listed: Option<Token>) -> Result<Config, Unread> {
+fn read(path: &Path, if_listed: Option<Token>) -> Result<Config, RereadError> {
     let is_listed = |token| Access::load(path).is_ok_and(|access| access.tokens.contains(&token));
     if !if_listed.is_none_or(is_listed) {
-        return Err(Unread::UnknownToken);
+        return Err(RereadError::UnknownToken);
     }
-    Config::load(path).map_err(Unread::Bad)
+    Config::load(path).map_err(RereadError::Bad)
 }

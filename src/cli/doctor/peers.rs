@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::Finding;
 use crate::config::{Address, Config, Peer};
-use crate::host::probe::{ProbeError, Sighting, probe};
+use crate::host::probe::{PeerInfo, ProbeError, probe};
 use crate::host::ssh::Step;
 use crate::mesh::{Rebuff, VERSION};
 use crate::wire::status::{Route, Status};
@@ -60,7 +60,7 @@ fn dial_steps(peer: &Peer, address: &Address) -> [(Step, &'static str, String); 
     ]
 }
 
-fn version(Sighting { version, .. }: &Sighting) -> Finding {
+fn version(PeerInfo { version, .. }: &PeerInfo) -> Finding {
     if version == VERSION {
         return Finding::good("version", version);
     }
@@ -68,7 +68,7 @@ fn version(Sighting { version, .. }: &Sighting) -> Finding {
     Finding::note("version", text)
 }
 
-fn clock(sighting: &Sighting) -> Finding {
+fn clock(sighting: &PeerInfo) -> Finding {
     let apart_ms = sighting.ahead_ms.unsigned_abs();
     if apart_ms <= (CLOCK_TOLERANCE + sighting.round_trip / 2).as_millis() {
         return Finding::good("clock", format!("{apart_ms} ms from this host's"));

@@ -8,9 +8,9 @@ use std::time::Duration;
 use tokio::sync::Notify;
 use tokio::time::{Interval, MissedTickBehavior, interval, sleep};
 
-use super::book::{Book, Retry};
 use super::locked;
 use super::options::Dial;
+use super::state::{Retry, ZoneState};
 use crate::{Connection, Error, Inbox, Incoming, Lost, Refusal, Request, connect};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(25);
@@ -18,24 +18,24 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 
 #[derive(Debug)]
 pub(super) struct Shared {
-    pub book: Mutex<Book>,
+    pub state: Mutex<ZoneState>,
     /// The book has something to send.
     pub queued: Notify,
 }
 
 pub(super) async fn run(shared: Arc<Shared>, dial: Dial, mut link: (Connection, Inbox)) {
     let fault = loop {
-        match converse(&shared, link, dial.heartbeat).await {
+        match serve(&shared, link, dial.heartbeat).await {
             Lost::Dropped(refusal) if is_final(&refusal) => break refusal,
-            cause => locked(&shared.book).disconnected(cause),
+            cause => locked(&shared.state).disconnected(cause),
         }
         match reconnect(&dial).await {
             Ok(next) => link = next,
             Err(refusal) => break Arc::new(refusal),
         }
-        locked(&shared.book).resume();
+        locked(&shared.state).resume();
     };
-    locked(&shared.book).close(Some(Lost::Dropped(fault)));
+    locked(&shared.state).close(Some(Lost::Dropped(fault)));
 }
 
 fn is_final(refusal: &Refusal) -> bool {
@@ -55,16 +55,16 @@ async fn reconnect(dial: &Dial) -> Result<(Connection, Inbox), Refusal> {
 }
 
 /// Serves one connection, and gives the cause of its end.
-async fn converse(shared: &Shared, link: (Connection, Inbox), heartbeat: Option<Duration>) -> Lost {
+async fn serve(shared: &Shared, link: (Connection, Inbox), heartbeat: Option<Duration>) -> Lost {
     let (connection, mut inbox) = link;
     let mut pings = heartbeat.map(|heartbeat| interval(heartbeat / 3));
     pings.iter_mut().for_each(|pings| pings.set_missed_tick_behavior(MissedTickBehavior::Delay));
     let mut serials = HashMap::new();
-    let next_unsent = || locked(&shared.book).next_unsent();
+    let next_unsent = || locked(&shared.state).next_unsent();
     loop {
-        while let Some((serial, order)) = next_unsent() {
-            let (request, op) = (Request::new(&order.command, &order.body), serial.to_string());
-            let request = if order.retry == Retry::WithOp { request.op(&op) } else { request };
+        while let Some((serial, call)) = next_unsent() {
+            let (request, op) = (Request::new(&call.command, &call.body), serial.to_string());
+            let request = if call.retry == Retry::WithOp { request.op(&op) } else { request };
             // If the connection has ended, the inbox says so after its last replies.
             if let Ok(id) = connection.post(request).await {
                 serials.insert(id, serial);
@@ -72,16 +72,16 @@ async fn converse(shared: &Shared, link: (Connection, Inbox), heartbeat: Option<
         }
         tokio::select! {
             incoming = inbox.next() => match incoming {
-                Ok(Incoming::Event(event)) => locked(&shared.book).hear(event),
+                Ok(Incoming::Event(event)) => locked(&shared.state).hear(event),
                 Ok(Incoming::Reply(id, reply)) => {
                     if let Some(serial) = serials.remove(&id) {
-                        locked(&shared.book).settle(serial, reply.into_result().map_err(Error::from));
+                        locked(&shared.state).settle(serial, reply.into_result().map_err(Error::from));
                     }
                 }
                 Err(cause) => return cause,
             },
             () = shared.queued.notified() => {}
-            () = tick(&mut pings) => locked(&shared.book).ping(),
+            () = tick(&mut pings) => locked(&shared.state).ping(),
         }
     }
 }

@@ -59,7 +59,7 @@ impl Events {
 
 /// The end that events go into.
 #[derive(Debug)]
-pub(super) struct Teller {
+pub(super) struct EventSender {
     queue: Option<mpsc::UnboundedSender<Queued>>,
     /// In bytes. The library's own events have theirs apart, so that no flood of chat displaces one.
     room: Arc<Semaphore>,
@@ -67,14 +67,14 @@ pub(super) struct Teller {
     overrun: bool,
 }
 
-impl Teller {
+impl EventSender {
     pub fn new() -> (Self, Events) {
         let (queue, events) = mpsc::unbounded_channel();
         let [room, own_room] = [(); 2].map(|()| Arc::new(Semaphore::new(CLIENT_EVENT_BYTES)));
         (Self { queue: Some(queue), room, own_room, overrun: false }, Events(events))
     }
 
-    pub fn tell(&mut self, event: Event) {
+    pub fn send(&mut self, event: Event) {
         self.put_within(Arc::clone(&self.own_room), event, 0);
     }
 
@@ -109,9 +109,9 @@ mod tests {
 
     #[test]
     fn the_librarys_own_events_have_a_bound_too() {
-        let (mut teller, Events(mut queue)) = Teller::new();
+        let (mut sender, Events(mut queue)) = EventSender::new();
         let fitting = CLIENT_EVENT_BYTES / size_of::<Queued>();
-        (0..2 * fitting).for_each(|_| teller.tell(Event::Resumed));
+        (0..2 * fitting).for_each(|_| sender.send(Event::Resumed));
         assert_eq!(queue.len(), fitting + 1);
         let last = std::iter::from_fn(|| queue.try_recv().ok()).last();
         assert!(matches!(last, Some((Event::Overrun, _))));

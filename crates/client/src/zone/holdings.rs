@@ -14,7 +14,7 @@ use crate::{Code, Error, Packet};
 
 /// What the holdings need done.
 #[derive(Debug)]
-pub(super) enum Chore {
+pub(super) enum Action {
     Lost(Arc<Held>, LossReason),
     /// A logout that nobody awaits.
     Release(Entry),
@@ -37,7 +37,7 @@ struct Holding {
 
 impl Holding {
     /// For a logout of the library's own. The last save stands if the state could double a letter.
-    fn farewell(&self) -> Entry {
+    fn logout_entry(&self) -> Entry {
         let Held { id, epoch, .. } = &*self.held;
         let is_in_doubt = self.mailings > self.mailings_saved;
         if is_in_doubt { Entry::bare(id.clone(), Some(*epoch)) } else { self.held.entry() }
@@ -46,14 +46,14 @@ impl Holding {
 
 /// The players of a request, with their epochs and mailings when it was made.
 #[derive(Debug, Default)]
-pub(super) struct Named(Vec<(PlayerId, u64, u64)>);
+pub(super) struct AffectedPlayers(Vec<(PlayerId, u64, u64)>);
 
 #[derive(Debug, Default)]
 pub(super) struct Holdings {
-    pub chores: VecDeque<Chore>,
+    pub actions: VecDeque<Action>,
     players: BTreeMap<PlayerId, Holding>,
     /// Those whom only the node lists. A repeated grant may explain them.
-    strangers: BTreeMap<PlayerId, Option<u64>>,
+    unknown: BTreeMap<PlayerId, Option<u64>>,
     grants: usize,
 }
 
@@ -88,8 +88,8 @@ impl Holdings {
         self.players.values().filter_map(|holding| holding.course.clone())
     }
 
-    pub fn farewells(&self) -> Vec<Entry> {
-        self.players.values().map(Holding::farewell).collect()
+    pub fn logout_entries(&self) -> Vec<Entry> {
+        self.players.values().map(Holding::logout_entry).collect()
     }
 
     fn at(&mut self, player: &PlayerId, epoch: Option<u64>) -> Option<&mut Holding> {
@@ -98,11 +98,11 @@ impl Holdings {
     }
 
     /// Notes a request that has been queued.
-    pub fn asked(&mut self, command: &str, body: &Json) -> Named {
-        let mut named = Named::default();
+    pub fn asked(&mut self, command: &str, body: &Json) -> AffectedPlayers {
+        let mut affected = AffectedPlayers::default();
         if grants(command) {
             self.grants += 1;
-            return named;
+            return affected;
         }
         for entry in entries(body.as_str()) {
             let has_mail = entry.has_mail();
@@ -118,16 +118,16 @@ impl Holdings {
                 holding.logouts += usize::from(command == "logout");
                 holding.held.status.send_replace(Status::Frozen);
             }
-            named.0.push((player, holding.held.epoch, holding.mailings));
+            affected.0.push((player, holding.held.epoch, holding.mailings));
         }
-        named
+        affected
     }
 
     /// Notes the outcome of a request, and gives the player whom it grants.
     pub fn answered(
         &mut self,
         (command, body): (&str, &Json),
-        named: Named,
+        affected: AffectedPlayers,
         outcome: &Result<Packet, Error>,
     ) -> Option<Arc<Held>> {
         if grants(command) {
@@ -139,7 +139,7 @@ impl Holdings {
             }
             _ => None,
         };
-        for (player, epoch, mailings) in named.0 {
+        for (player, epoch, mailings) in affected.0 {
             let Some(holding) = self.at(&player, Some(epoch)) else { continue };
             holding.departures -= usize::from(departs(command));
             holding.logouts -= usize::from(command == "logout");
@@ -169,8 +169,8 @@ impl Holdings {
                 self.review(&held.id, true);
             }
         }
-        self.strangers.extend(epochs);
-        self.release_strangers();
+        self.unknown.extend(epochs);
+        self.release_unknown();
     }
 
     pub fn evict(&mut self, event: &Packet) -> serde_json::Result<()> {
@@ -183,8 +183,9 @@ impl Holdings {
         }
         let Evict { player, epoch, reason, deadline } = event.parse()?;
         if let Some(holding) = self.at(&player, Some(epoch)) {
-            let farewell = (deadline.is_some() && holding.logouts == 0).then(|| holding.farewell());
-            self.chores.extend(farewell.map(Chore::Release));
+            let logout_entry =
+                (deadline.is_some() && holding.logouts == 0).then(|| holding.logout_entry());
+            self.actions.extend(logout_entry.map(Action::Release));
             let kicked = reason == "kicked";
             self.lose(&player, if kicked { LossReason::Kicked } else { LossReason::Superseded });
         }
@@ -210,8 +211,8 @@ impl Holdings {
         let granted = reply.and_then(|reply| Held::granted_by(reply.clone()).ok()).map(Arc::new);
         if let Some(held) = granted.clone() {
             self.lose(&held.id, LossReason::Superseded);
-            if self.strangers.get(&held.id) == Some(&Some(held.epoch)) {
-                self.strangers.remove(&held.id);
+            if self.unknown.get(&held.id) == Some(&Some(held.epoch)) {
+                self.unknown.remove(&held.id);
             }
             let holding = Holding {
                 held,
@@ -224,15 +225,15 @@ impl Holdings {
             };
             self.players.insert(holding.held.id.clone(), holding);
         }
-        self.release_strangers();
+        self.release_unknown();
         granted
     }
 
-    fn release_strangers(&mut self) {
+    fn release_unknown(&mut self) {
         while self.grants == 0
-            && let Some((player, epoch)) = self.strangers.pop_first()
+            && let Some((player, epoch)) = self.unknown.pop_first()
         {
-            self.chores.push_back(Chore::Release(Entry::bare(player, epoch)));
+            self.actions.push_back(Action::Release(Entry::bare(player, epoch)));
         }
     }
 
@@ -247,8 +248,8 @@ impl Holdings {
     }
 
     fn lose(&mut self, player: &PlayerId, reason: LossReason) {
-        let lost = self.forget(player).map(|held| Chore::Lost(held, reason));
-        self.chores.extend(lost);
+        let lost = self.forget(player).map(|held| Action::Lost(held, reason));
+        self.actions.extend(lost);
     }
 
     fn forget(&mut self, player: &PlayerId) -> Option<Arc<Held>> {

@@ -1,12 +1,12 @@
 //! A zone's side of the mesh. Every request goes through `request`; the methods only spell one out.
 
-mod book;
 mod driver;
 mod events;
 mod holdings;
 mod options;
 mod player;
-mod standing;
+mod registrations;
+mod state;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -20,12 +20,12 @@ use tokio::sync::{Notify, oneshot};
 use tokio::task::AbortHandle;
 use tokio::time::timeout;
 
-use self::book::{Answer, Book, Order, Retry};
 use self::driver::Shared;
-use self::events::Teller;
+use self::events::EventSender;
 pub use self::events::{Event, Events, LossReason};
 pub use self::options::Options;
 pub use self::player::{Boarding, Player, Status};
+use self::state::{Answer, Call, Retry, ZoneState};
 use super::{Code, Error, Lost, Packet, connection};
 
 /// A signed-in zone, which reconnects by itself. Clones are the same zone.
@@ -51,7 +51,7 @@ impl Zone {
     /// Signs in to the node, or fails. From then on, the zone reconnects by itself.
     pub async fn connect(options: Options) -> Result<(Self, Events), Error> {
         #[derive(Deserialize)]
-        struct Welcome {
+        struct SignInReply {
             node: String,
             timeouts: Timeouts,
         }
@@ -60,11 +60,11 @@ impl Zone {
             resume: u64,
         }
         let dial = options.resolve()?;
-        let (connection, inbox, welcome) = connection::open(dial.address, &dial.sign_in).await?;
-        let Welcome { node, timeouts } = welcome.parse()?;
-        let (teller, events) = Teller::new();
+        let (connection, inbox, signed_in) = connection::open(dial.address, &dial.sign_in).await?;
+        let SignInReply { node, timeouts } = signed_in.parse()?;
+        let (sender, events) = EventSender::new();
         let shared =
-            Arc::new(Shared { book: Mutex::new(Book::new(teller)), queued: Notify::new() });
+            Arc::new(Shared { state: Mutex::new(ZoneState::new(sender)), queued: Notify::new() });
         let driver = tokio::spawn(driver::run(Arc::clone(&shared), dial, (connection, inbox)));
         let resume = Duration::from_millis(timeouts.resume);
         Ok((Self(Arc::new(Handle { shared, driver: driver.abort_handle(), node, resume })), events))
@@ -76,19 +76,19 @@ impl Zone {
     }
 
     pub fn is_connected(&self) -> bool {
-        self.book().online
+        self.state().online
     }
 
     /// The player with this id, if the zone holds them, frozen or not.
     pub fn player(&self, id: &str) -> Option<Player> {
-        let held = self.book().holdings.get(&id.parse().ok()?).cloned();
+        let held = self.state().holdings.get(&id.parse().ok()?).cloned();
         held.map(|held| Player { zone: self.clone(), held })
     }
 
     /// All whom the zone holds, by id.
     pub fn players(&self) -> Vec<Player> {
-        let book = self.book();
-        book.holdings.all().map(|held| Player { zone: self.clone(), held: held.clone() }).collect()
+        let state = self.state();
+        state.holdings.all().map(|held| Player { zone: self.clone(), held: held.clone() }).collect()
     }
 
     /// Sends any command. While the node is away the request waits, and it takes effect only once.
@@ -181,16 +181,16 @@ impl Zone {
     /// Logs everyone out, unregisters the worlds and disconnects. It waits the `resume` time for a
     /// node that is away, and fails if a player's state could not be saved.
     pub async fn close(&self) -> Result<(), Error> {
-        let worlds = Vec::from_iter(self.book().standing.worlds.keys().cloned());
-        let players = self.book().holdings.farewells();
+        let worlds = Vec::from_iter(self.state().registrations.worlds.keys().cloned());
+        let players = self.state().holdings.logout_entries();
         let logouts = players.into_iter().map(|entry| self.ask("logout", entry, true));
         let worlds =
             worlds.iter().map(|world| self.ask("world-unregister", json!({"world": world}), true));
-        let farewells = Vec::from_iter(logouts.chain(worlds));
+        let logout_entries = Vec::from_iter(logouts.chain(worlds));
         let answers = async {
             let mut first_failure = Ok(());
-            for farewell in farewells {
-                let outcome = async { farewell?.answer().await }.await.map(drop);
+            for logout_entry in logout_entries {
+                let outcome = async { logout_entry?.answer().await }.await.map(drop);
                 let code = outcome.as_ref().err().and_then(Error::code);
                 if !matches!(code, Some(Code::NotYours | Code::NoSuchWorld)) {
                     first_failure = first_failure.and(outcome);
@@ -211,7 +211,7 @@ impl Zone {
     }
 
     async fn request(&self, command: &str, fields: impl Serialize, repeats: bool) -> Answer {
-        self.book().check_room()?;
+        self.state().check_room()?;
         let asked = self.ask(command, fields, repeats)?;
         asked.answer().await
     }
@@ -221,21 +221,21 @@ impl Zone {
         command: &str,
         fields: impl Serialize,
         repeats: bool,
-    ) -> Result<Asked<'_>, Error> {
+    ) -> Result<QueuedCall<'_>, Error> {
         let retry = match command {
             // A resumed zone has registered the world again, so the stored reply would be untrue.
             "world-unregister" => Retry::AsItIs,
             _ if repeats => Retry::WithOp,
             _ => Retry::Never,
         };
-        let order = Order { command: command.into(), body: to_raw_value(&fields)?.into(), retry };
-        let answer = self.book().ask(order)?;
+        let call = Call { command: command.into(), body: to_raw_value(&fields)?.into(), retry };
+        let answer = self.state().ask(call)?;
         self.0.shared.queued.notify_one();
-        Ok(Asked { shared: &self.0.shared, answer })
+        Ok(QueuedCall { shared: &self.0.shared, answer })
     }
 
-    fn book(&self) -> MutexGuard<'_, Book> {
-        locked(&self.0.shared.book)
+    fn state(&self) -> MutexGuard<'_, ZoneState> {
+        locked(&self.0.shared.state)
     }
 }
 
@@ -248,7 +248,7 @@ impl fmt::Debug for Zone {
 impl Handle {
     fn stop(&self) {
         self.driver.abort();
-        locked(&self.shared.book).close(None);
+        locked(&self.shared.state).close(None);
     }
 }
 
@@ -259,22 +259,22 @@ impl Drop for Handle {
 }
 
 /// A queued request. If it is dropped with a player in its answer, that player is logged out.
-struct Asked<'a> {
+struct QueuedCall<'a> {
     shared: &'a Shared,
     answer: oneshot::Receiver<Answer>,
 }
 
-impl Asked<'_> {
+impl QueuedCall<'_> {
     async fn answer(mut self) -> Answer {
         (&mut self.answer).await.unwrap_or(Err(Lost::Closed.into()))
     }
 }
 
-impl Drop for Asked<'_> {
+impl Drop for QueuedCall<'_> {
     fn drop(&mut self) {
         self.answer.close();
         if let Ok(unwanted) = self.answer.try_recv() {
-            locked(&self.shared.book).give_back(unwanted);
+            locked(&self.shared.state).give_back(unwanted);
             self.shared.queued.notify_one();
         }
     }

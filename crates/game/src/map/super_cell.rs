@@ -87,7 +87,7 @@ impl SuperCell {
 
     /// This super-cell with the cells of `patch` in place of its own.
     pub fn patched(&self, patch: &Self, legend: &Legend) -> Self {
-        let mut sketch = Sketch::default();
+        let mut builder = Builder::default();
         // Each entry of a palette is looked up once, however many cells have it.
         let (mut kept, mut added) =
             (vec![None; self.palette.len()], vec![None; patch.palette.len()]);
@@ -95,19 +95,19 @@ impl SuperCell {
             for column in 0..self.width(row).max(patch.width(row)) {
                 let index = match (patch.place(column, row), self.place(column, row)) {
                     (Some(place), _) => *added[place].get_or_insert_with(|| {
-                        legend.reduce(&patch.palette[place]).map_or(0, |cell| sketch.index(&cell))
+                        legend.reduce(&patch.palette[place]).map_or(0, |cell| builder.index(&cell))
                     }),
                     (None, Some(place)) => {
-                        *kept[place].get_or_insert_with(|| sketch.index(&self.palette[place]))
+                        *kept[place].get_or_insert_with(|| builder.index(&self.palette[place]))
                     }
                     (None, None) => 0,
                 };
                 if index != 0 {
-                    sketch.put(column, row, index);
+                    builder.put(column, row, index);
                 }
             }
         }
-        sketch.drawn
+        builder.drawn
     }
 
     fn width(&self, row: usize) -> usize {
@@ -122,12 +122,12 @@ impl SuperCell {
 
 /// A super-cell in the making. No cell is put twice, so the palette cannot outgrow the square.
 #[derive(Debug, Default)]
-struct Sketch {
+struct Builder {
     drawn: SuperCell,
     indexes: BTreeMap<Cell, Index>,
 }
 
-impl Sketch {
+impl Builder {
     fn index(&mut self, cell: &Cell) -> Index {
         self.indexes.get(cell).copied().unwrap_or_else(|| {
             self.drawn.palette.push(cell.clone());
@@ -148,7 +148,7 @@ impl Sketch {
 
 /// Cells that are to be set, gathered by super-cell.
 #[derive(Debug, Default)]
-pub struct Patch(BTreeMap<Corner, Sketch>);
+pub struct Patch(BTreeMap<Corner, Builder>);
 
 impl Patch {
     /// Of two cells at one spot, the later counts.
@@ -174,21 +174,21 @@ impl Patch {
 
     /// Adds a cell and returns true, unless the patch has one at that spot already.
     pub fn add(&mut self, spot: Spot, cell: &Cell) -> bool {
-        let (sketch, (column, row)) = (self.0.entry(spot.corner()).or_default(), spot.inside());
-        let is_free = sketch.drawn.place(column, row).is_none();
+        let (builder, (column, row)) = (self.0.entry(spot.corner()).or_default(), spot.inside());
+        let is_free = builder.drawn.place(column, row).is_none();
         if is_free {
-            let index = sketch.index(cell);
-            sketch.put(column, row, index);
+            let index = builder.index(cell);
+            builder.put(column, row, index);
         }
         is_free
     }
 
     /// About what its super-cells take in memory. This looks at each of them.
     pub fn size(&self) -> usize {
-        self.0.values().map(|sketch| sketch.drawn.size()).sum()
+        self.0.values().map(|builder| builder.drawn.size()).sum()
     }
 
     pub fn into_super_cells(self) -> impl ExactSizeIterator<Item = (Corner, SuperCell)> {
-        self.0.into_iter().map(|(corner, sketch)| (corner, sketch.drawn))
+        self.0.into_iter().map(|(corner, builder)| (corner, builder.drawn))
     }
 }

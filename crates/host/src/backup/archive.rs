@@ -44,12 +44,12 @@ struct Part {
 }
 
 /// Passes bytes on, and sums them.
-struct Summing<W> {
+struct HashingWriter<W> {
     sum: Sha256,
     to: W,
 }
 
-impl<W: Write> Write for Summing<W> {
+impl<W: Write> Write for HashingWriter<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let written = self.to.write(bytes)?;
         self.sum.update(&bytes[..written]);
@@ -89,7 +89,7 @@ pub(super) fn write(
     let part = Part { store: Store::Vault, bytes: packed.stream_position()?, id: Some(image.id()) };
     let (version, node, release) = (FORMAT_VERSION, node.clone(), env!("CARGO_PKG_VERSION").into());
     let manifest = Manifest { version, node, taken, release, stores: vec![part] };
-    let mut out = Summing { sum: Sha256::new(), to };
+    let mut out = HashingWriter { sum: Sha256::new(), to };
     writeln!(out, "{MAGIC}{version}\n{}", serde_json::to_string(&manifest)?)?;
     packed.rewind()?;
     io::copy(&mut BufReader::with_capacity(BUFFER_BYTES, packed), &mut out)?;
@@ -143,7 +143,7 @@ impl Archive {
         }
 
         file.rewind()?;
-        let mut summing = Summing { sum: Sha256::new(), to: io::sink() };
+        let mut summing = HashingWriter { sum: Sha256::new(), to: io::sink() };
         io::copy(&mut file.by_ref().take(expected - CHECKSUM_BYTES), &mut summing)?;
         let mut checksum = [0; CHECKSUM_BYTES as usize];
         file.read_exact(&mut checksum)?;

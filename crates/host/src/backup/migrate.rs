@@ -34,7 +34,7 @@ impl<'a> Migration<'a> {
             return Err(Error::NotTheVault(config.name.clone()));
         }
         let incoming = Incoming::prepare(config)?;
-        let in_database = database::survey(database)?;
+        let in_database = database::summary(database)?;
         let file = config.state.join(Store::Vault.file());
         let (source, players, replaces) = match to {
             Destination::File => {
@@ -63,7 +63,7 @@ impl<'a> Migration<'a> {
         let path = self.incoming.scratch.path().join(Store::Vault.incoming_file());
         drop(database::download(self.database, &path, progress)?);
         // A standby that has started meanwhile has made the copy an old one.
-        database::survey(self.database)?;
+        database::summary(self.database)?;
         self.incoming.give(self.config, &path)?;
         self.incoming.swap_in(self.config)
     }

@@ -32,14 +32,14 @@ pub enum Pipe {
 }
 
 /// Changes while bytes arrive underneath a pipe, even if it has nothing to give yet.
-pub(super) type Pulse = watch::Receiver<()>;
+pub(super) type Activity = watch::Receiver<()>;
 
 /// The reading half of a pipe.
 pub(super) trait Source {
     /// Some bytes, or none at the end. It holds no buffer while it waits.
     async fn receive(&mut self) -> io::Result<BytesMut>;
 
-    fn pulse(&self) -> Option<Pulse> {
+    fn activity(&self) -> Option<Activity> {
         None
     }
 }

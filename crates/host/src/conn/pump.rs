@@ -9,7 +9,7 @@ use bytes::{Bytes, BytesMut};
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::sync::{Semaphore, watch};
 
-use super::{Pulse, Sink, Source};
+use super::{Activity, Sink, Source};
 use crate::mesh::{ConnId, Input};
 use crate::model::limits::CLOSING_TIME;
 use crate::{Event, Events, patience};
@@ -37,7 +37,7 @@ impl Pump {
         mut sink: impl Sink,
         queued: UnboundedReceiver<Bytes>,
     ) {
-        let pulse = source.pulse();
+        let activity = source.activity();
         let both_ways =
             async { tokio::join!(self.read(&mut source), self.write(&mut sink, queued)) };
         tokio::select! {
@@ -45,14 +45,14 @@ impl Pump {
             biased;
             _ = both_ways => {}
             () = self.out_of_time() => {}
-            () = self.report_pulse(pulse) => {}
+            () = self.report_pulse(activity) => {}
         }
     }
 
     /// Never ends.
-    async fn report_pulse(&self, mut pulse: Option<Pulse>) {
-        while let Some(pulse) = &mut pulse
-            && pulse.changed().await.is_ok()
+    async fn report_pulse(&self, mut activity: Option<Activity>) {
+        while let Some(activity) = &mut activity
+            && activity.changed().await.is_ok()
         {
             let (conn, bytes) = (self.conn, BytesMut::new());
             self.events.send(Event::Input(Input::Received { conn, bytes }));

@@ -23,7 +23,7 @@ use tracing::{info, warn};
 
 use self::rates::Rates;
 use super::listener::Listener;
-use super::roster::{Place, Roster, source};
+use super::slots::{Slot, Slots, source};
 use super::{Event, Events};
 use crate::config::Config;
 use crate::listener;
@@ -109,19 +109,19 @@ pub async fn serve(mut config: watch::Receiver<Arc<Config>>, events: Events) {
 
 /// When this ends, so does every connection, for it loses its place.
 async fn accept(listener: Listener, port: Arc<Port>) {
-    let mut roster = Roster::new(CUPID_CONNECTIONS);
+    let mut slots = Slots::new(CUPID_CONNECTIONS);
     loop {
         let (stream, from) = listener.accept().await;
         let source = source(from.ip());
         if listener::is_spare(&stream) {
             port.events.report("a Cupid port", out_of_descriptors());
         } else if port.charge(source, 1) {
-            tokio::spawn(converse(stream, port.clone(), source, roster.admit(source)));
+            tokio::spawn(serve_connection(stream, port.clone(), source, slots.admit(source)));
         }
     }
 }
 
-async fn converse(stream: TcpStream, port: Arc<Port>, source: IpAddr, place: Place) {
+async fn serve_connection(stream: TcpStream, port: Arc<Port>, source: IpAddr, slot: Slot) {
     let service = service_fn(move |request| {
         let port = port.clone();
         async move { Ok::<_, Infallible>(port.answer(source, request.into_parts().0).await) }
@@ -131,6 +131,6 @@ async fn converse(stream: TcpStream, port: Arc<Port>, source: IpAddr, place: Pla
     // A client that breaks off, or speaks no HTTP, is nothing that the operator could mend.
     tokio::select! {
         _ = http.serve_connection(TokioIo::new(stream), service) => {}
-        _ = place => {}
+        _ = slot => {}
     }
 }

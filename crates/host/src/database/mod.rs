@@ -18,4 +18,4 @@ pub use self::error::{Error, Fault};
 pub use self::health::examine;
 pub use self::lease::Term;
 pub use self::session::Session;
-pub use self::transfer::{Progress, Stage, download, survey, upload};
+pub use self::transfer::{Progress, Stage, download, summary, upload};

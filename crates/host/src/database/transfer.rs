@@ -35,14 +35,14 @@ fn with_session<T>(
     done.map_err(|fault| fault.at(database))
 }
 
-pub struct Survey {
+pub struct Summary {
     pub players: u64,
     /// It has neither a player nor anything of a service, such as a map or a schedule.
     pub is_empty: bool,
 }
 
 /// What the database has, if it has a store. Fails while a node serves from it.
-pub fn survey(database: &Database) -> Result<Option<Survey>, Error> {
+pub fn summary(database: &Database) -> Result<Option<Summary>, Error> {
     with_session(database, |session| {
         if !session.has_store()? {
             return Ok(None);
@@ -53,7 +53,7 @@ pub fn survey(database: &Database) -> Result<Option<Survey>, Error> {
             "SELECT 1 FROM $shelves WHERE shelf NOT IN (?, ?, ?) LIMIT 1",
             (Shelf::ACCOUNTS.0, Shelf::ANSWERS.0, Shelf::STANDING.0),
         )?;
-        Ok(Some(Survey { players, is_empty: players == 0 && shelved.is_none() }))
+        Ok(Some(Summary { players, is_empty: players == 0 && shelved.is_none() }))
     })
 }
 

@@ -8,8 +8,8 @@ use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
 
 use super::answer::Refusal;
-use super::line::Line;
-use super::server::Standing;
+use super::connection::NodeConnection;
+use super::server::Trust;
 use super::{Pass, Shared};
 use crate::client::Role;
 use crate::model::Token;
@@ -18,7 +18,7 @@ use crate::wire::Code;
 
 /// The sender of a request, signed in before any of the body is read.
 pub(super) struct Caller {
-    pub line: Line,
+    pub connection: NodeConnection,
     /// The bearer is a console's [`Pass`], which opens less than its token would.
     pub by_pass: bool,
 }
@@ -37,9 +37,10 @@ impl FromRequestParts<Shared> for Caller {
             None => Token::new(bearer),
         };
         let role = shared.role_of(&token);
-        let line = Line::open(&shared.events, role, token).await.map_err(name_both_files)?;
+        let connection =
+            NodeConnection::open(&shared.events, role, token).await.map_err(name_both_files)?;
         trust(request);
-        Ok(Self { line, by_pass: pass.is_some() })
+        Ok(Self { connection, by_pass: pass.is_some() })
     }
 }
 
@@ -52,7 +53,7 @@ impl Shared {
 
 /// Notes that the request's connection has shown a valid secret.
 pub(super) fn trust(request: &Parts) {
-    request.extensions.get().inspect(|standing: &&Standing| standing.trust());
+    request.extensions.get().inspect(|trust: &&Trust| trust.grant());
 }
 
 pub(super) fn bearer(request: &Parts) -> Option<&str> {

@@ -14,9 +14,9 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::answer::Refusal;
+use super::connection::Reply;
 use super::credentials::{Caller, bearer};
 use super::form::{self, Form};
-use super::line::Reply;
 use super::session::Sessions;
 use super::{Pass, Shared};
 use crate::model::limits::named::FRAME_BYTES;
@@ -33,9 +33,9 @@ pub(super) async fn command(
     let form: Form = form::query(&request)?;
     let has_session = form.session.is_some() || bearer(&request).is_some_and(Sessions::claims);
     if has_session || request.method != Method::POST {
-        let visit = shared.sessions.visit(&request, form.session.as_ref()).await?;
+        let handle = shared.sessions.handle(&request, form.session.as_ref()).await?;
         let d = form.fields(&request, body, FRAME_BYTES).await?;
-        return Ok(visit.call(&command, form.op.as_deref(), form::parse(&d)?).await?);
+        return Ok(handle.call(&command, form.op.as_deref(), form::parse(&d)?).await?);
     }
     let mut caller = Caller::from_request_parts(&mut request, &shared).await?;
     if caller.by_pass {
@@ -46,7 +46,7 @@ pub(super) async fn command(
         return Err(Code::BadRequest.because(message).into());
     }
     let d = form.fields(&request, body, FRAME_BYTES).await?;
-    caller.line.call(&command, form::parse::<&RawValue>(&d)?).await
+    caller.connection.call(&command, form::parse::<&RawValue>(&d)?).await
 }
 
 #[derive(Deserialize)]
@@ -59,11 +59,11 @@ struct Watch {
 pub(super) async fn watch(mut caller: Caller, body: Body) -> Result<Response, Refusal> {
     let Watch { channels } = form::parse(&form::read(body, FRAME_BYTES).await?)?;
     for channel in &channels {
-        caller.line.subscribe(channel).await?;
+        caller.connection.subscribe(channel).await?;
     }
-    let lines = stream::unfold(caller.line, |mut line| async {
-        let event = line.event().await?;
-        Some((Ok::<_, Infallible>(one_line(&event)), line))
+    let lines = stream::unfold(caller.connection, |mut connection| async {
+        let event = connection.event().await?;
+        Some((Ok::<_, Infallible>(one_line(&event)), connection))
     });
     let kind = [(header::CONTENT_TYPE, "application/x-ndjson")];
     Ok((kind, Body::from_stream(lines)).into_response())

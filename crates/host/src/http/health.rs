@@ -8,7 +8,7 @@ use tokio::sync::oneshot;
 
 use super::Shared;
 use super::answer::{self, Refusal};
-use super::line::hung_up;
+use super::connection::hung_up;
 use crate::Event;
 use crate::wire::status::Status;
 

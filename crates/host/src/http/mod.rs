@@ -1,17 +1,17 @@
 //! HTTP: health, metrics, every command, sessions for zones, and the console.
 //!
-//! To the node, HTTP is one more client. Every command that is sent here goes over a [`line::Line`], a
+//! To the node, HTTP is one more client. Every command that is sent here goes over a [`connection::NodeConnection`], a
 //! connection within the process that signs in and sends frames as a zone does. So tokens, roles,
 //! limits and commands have their rules in one place, and none of them is here.
 
 mod answer;
+mod connection;
 mod console;
 mod credentials;
 mod form;
 mod gateway;
 mod guard;
 mod health;
-mod line;
 mod metrics;
 mod pass;
 mod server;

@@ -24,10 +24,10 @@ use crate::wire::Failure;
 
 /// Whether a request of this connection has been signed in. Each request carries it.
 #[derive(Debug, Clone, Default)]
-pub(super) struct Standing(Arc<AtomicBool>);
+pub(super) struct Trust(Arc<AtomicBool>);
 
-impl Standing {
-    pub fn trust(&self) {
+impl Trust {
+    pub fn grant(&self) {
         self.0.store(true, Ordering::Relaxed);
     }
 
@@ -39,7 +39,7 @@ impl Standing {
 /// The open connections that share a limit, the oldest first.
 struct Pool {
     limit: Limit,
-    open: Vec<(Standing, JoinHandle<()>)>,
+    open: Vec<(Trust, JoinHandle<()>)>,
 }
 
 impl Pool {
@@ -54,7 +54,7 @@ impl Pool {
         if room.is_ok() {
             return room;
         }
-        let strangers = self.open.iter().filter(|(standing, _)| !standing.is_trusted()).count();
+        let strangers = self.open.iter().filter(|(trust, _)| !trust.is_trusted()).count();
         let spares_trusted = strangers > self.limit.value / 4;
         let oldest = self.open.iter().position(|(it, _)| it.is_trusted() != spares_trusted);
         self.open.remove(oldest.unwrap_or(0)).1.abort();
@@ -71,16 +71,16 @@ pub(super) async fn serve(listener: Listener, routes: Router, events: Events) {
         if let Err(failure) = pool.make_room() {
             events.report("a connection", failure);
         }
-        let standing = Standing::default();
+        let trust = Trust::default();
         pool.open
-            .push((standing.clone(), tokio::spawn(converse(stream, routes.clone(), standing))));
+            .push((trust.clone(), tokio::spawn(serve_connection(stream, routes.clone(), trust))));
     }
 }
 
-async fn converse(stream: TcpStream, routes: Router, standing: Standing) {
+async fn serve_connection(stream: TcpStream, routes: Router, trust: Trust) {
     let routes = TowerToHyperService::new(routes);
     let service = service_fn(move |mut request: Request<_>| {
-        request.extensions_mut().insert(standing.clone());
+        request.extensions_mut().insert(trust.clone());
         routes.call(request)
     });
     let mut http = http1::Builder::new();

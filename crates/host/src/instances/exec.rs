@@ -19,7 +19,7 @@ use super::isolation::Plan;
 
 /// Paths are `OsString`s here, which JSON can carry even if they are not UTF-8.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Orders {
+pub(super) struct ExecSpec {
     pub program: OsString,
     pub arguments: Vec<OsString>,
     /// Of two with one name, the later counts.
@@ -41,7 +41,7 @@ pub(super) fn run() -> ExitCode {
 fn become_server(node: &File) -> anyhow::Result<Infallible> {
     // In a session of its own, the server cannot type into the terminal that the node runs in.
     rustix::process::setsid()?;
-    let Orders { program, arguments, env, dir, isolation } =
+    let ExecSpec { program, arguments, env, dir, isolation } =
         serde_json::from_reader(BufReader::new(node))?;
     let (mut program, mut dir) = (PathBuf::from(program), PathBuf::from(dir));
     if let Some(plan) = isolation {

@@ -14,7 +14,7 @@ use std::sync::Mutex;
 use anyhow::{Context, anyhow};
 use tokio::process::{Child, Command};
 
-use super::exec::Orders;
+use super::exec::ExecSpec;
 use super::helper::{Helper, wait_for_start};
 use super::isolation::Plan;
 use super::logs::{Log, Logs};
@@ -61,7 +61,7 @@ const HARMLESS_VARIABLES: [&str; 11] = [
 ];
 
 /// What all instances of a node share.
-pub(super) struct Site {
+pub(super) struct Launcher {
     /// Tells this node's processes from those of another node on the host.
     pub owner: String,
     pub logs: Logs,
@@ -81,7 +81,7 @@ pub(super) struct Launched {
     pub log: Log,
 }
 
-/// A process that waits for its [`Orders`], and the far ends of its standard streams.
+/// A process that waits for its [`ExecSpec`], and the far ends of its standard streams.
 struct Waiting {
     child: Child,
     input: PipeWriter,
@@ -89,7 +89,7 @@ struct Waiting {
     control: UnixStream,
 }
 
-impl Site {
+impl Launcher {
     pub fn new(config: &Config) -> io::Result<Self> {
         let state = config.state.canonicalize()?;
         let owner = [config.name.as_str().as_bytes(), state.as_os_str().as_encoded_bytes()];
@@ -133,7 +133,7 @@ impl Site {
         config: &Config,
         port: u16,
     ) -> anyhow::Result<Launched> {
-        let orders = self.orders(id, launch, config, port)?;
+        let spec = self.spec(id, launch, config, port)?;
         let log = self.logs.open(&launch.world).context(UNWRITABLE)?;
         let boot = procfs::boot_id().context("cannot read /proc")?;
 
@@ -143,14 +143,14 @@ impl Site {
         // A child keeps its id and its entry until it is waited for, even if it has ended.
         let pid = child.id().unwrap_or_default();
         let ticks = procfs::stat(pid).map_or(0, |stat| stat.ticks);
-        let stand_in = orders.isolation.as_ref().and_then(Plan::stand_in);
+        let stand_in = spec.isolation.as_ref().and_then(Plan::stand_in);
         let relay = relay::spawn(pid, input, output, log.path(), stand_in);
         drop(turn);
 
         let begin = || {
             let (relay, relays_errors) = relay?;
             wait_for_start(relays_errors).context("cannot start the relay of its output")?;
-            control.write_all(&serde_json::to_vec(&orders)?)?;
+            control.write_all(&serde_json::to_vec(&spec)?)?;
             control.shutdown(Shutdown::Write)?;
             wait_for_start(control)?;
             anyhow::Ok(relay)
@@ -175,13 +175,13 @@ impl Site {
         Ok(Waiting { child, input, output, control })
     }
 
-    fn orders(
+    fn spec(
         &self,
         id: Serial,
         launch: &Launch,
         config: &Config,
         port: u16,
-    ) -> anyhow::Result<Orders> {
+    ) -> anyhow::Result<ExecSpec> {
         let Launch { template, world, token, params } = launch;
         let recipe = &template.recipe;
         let (dir, program) =
@@ -209,7 +209,7 @@ impl Site {
             (procfs::MARK, self.mark(id).into()),
         ];
         env.extend(own.map(|(name, value)| (name.into(), value)));
-        Ok(Orders {
+        Ok(ExecSpec {
             program: program.into(),
             arguments: recipe.arguments.iter().map(|argument| fill(argument, &values)).collect(),
             env,

@@ -51,7 +51,10 @@ impl Logs {
         let file = append_to(&path)?;
         Ok(Log {
             path,
-            start: Place { file: Identity::of(&file.metadata()?), offset: file.metadata()?.len() },
+            start: FileOffset {
+                file: Identity::of(&file.metadata()?),
+                offset: file.metadata()?.len(),
+            },
         })
     }
 
@@ -84,7 +87,7 @@ impl Logs {
 
 /// A byte of one of a log's files, whichever name that has by now.
 #[derive(Clone, Copy)]
-struct Place {
+struct FileOffset {
     file: Identity,
     offset: u64,
 }
@@ -93,7 +96,7 @@ struct Place {
 #[derive(Clone)]
 pub(super) struct Log {
     path: PathBuf,
-    start: Place,
+    start: FileOffset,
 }
 
 impl Log {
@@ -122,7 +125,7 @@ impl Log {
 pub(super) struct Search {
     path: PathBuf,
     text: Vec<u8>,
-    next: Place,
+    next: FileOffset,
     /// The end of what has been read, where the text may have begun.
     recent: Vec<u8>,
 }
@@ -178,8 +181,8 @@ fn append_to(path: &Path) -> io::Result<File> {
 }
 
 /// A log's files, the older first, each with the place to read it from. None is before `start`.
-fn files(path: &Path, start: Option<Place>) -> io::Result<Vec<(File, Place)>> {
-    let mut files = Vec::<(File, Place)>::new();
+fn files(path: &Path, start: Option<FileOffset>) -> io::Result<Vec<(File, FileOffset)>> {
+    let mut files = Vec::<(File, FileOffset)>::new();
     // In this order, a rotation between the two gives one file twice, and skips none.
     for path in [path, &path.with_extension(OLDER)] {
         let file = match File::open(path) {
@@ -189,7 +192,7 @@ fn files(path: &Path, start: Option<Place>) -> io::Result<Vec<(File, Place)>> {
         let this = Identity::of(&file.metadata()?);
         let start = start.filter(|start| start.file == this);
         if files.iter().all(|(_, place)| place.file != this) {
-            files.insert(0, (file, start.unwrap_or(Place { file: this, offset: 0 })));
+            files.insert(0, (file, start.unwrap_or(FileOffset { file: this, offset: 0 })));
         }
         if start.is_some() {
             break;
@@ -199,7 +202,7 @@ fn files(path: &Path, start: Option<Place>) -> io::Result<Vec<(File, Place)>> {
 }
 
 /// The last `most` bytes of a log, and none before `start`.
-fn tail(path: &Path, start: Option<Place>, most: u64) -> io::Result<Vec<u8>> {
+fn tail(path: &Path, start: Option<FileOffset>, most: u64) -> io::Result<Vec<u8>> {
     let mut tail = Vec::new();
     for (file, place) in files(path, start)?.into_iter().rev() {
         let end = file.metadata()?.len();

@@ -28,7 +28,7 @@ use tracing::warn;
 
 use self::connections::Connections;
 pub use self::helper::run_as_helper;
-use self::launch::Site;
+use self::launch::Launcher;
 use self::procfs::Family;
 use self::watch::{Order, Watch};
 use super::{Event, Events};
@@ -38,7 +38,7 @@ use crate::mesh::process::{Command, Report, Signal};
 use crate::mesh::stored::Serial;
 
 pub struct Processes {
-    site: Arc<Site>,
+    launcher: Arc<Launcher>,
     /// An instance gets three orders at most.
     watches: BTreeMap<Serial, UnboundedSender<Order>>,
     connections: Arc<Mutex<Connections>>,
@@ -47,8 +47,8 @@ pub struct Processes {
 
 impl Processes {
     pub fn new(config: &Config, events: Events) -> io::Result<Self> {
-        let site = Arc::new(Site::new(config)?);
-        Ok(Self { site, watches: BTreeMap::new(), connections: Arc::default(), events })
+        let launcher = Arc::new(Launcher::new(config)?);
+        Ok(Self { launcher, watches: BTreeMap::new(), connections: Arc::default(), events })
     }
 
     pub fn carry_out(&mut self, command: Command, config: &Arc<Config>) {
@@ -56,7 +56,7 @@ impl Processes {
             Command::Adopt(known) => {
                 self.kill_strays(&Vec::from_iter(known.iter().map(|(id, ..)| *id)));
                 for (id, world, process) in known {
-                    lock(&self.site.ports).keep(process.ports());
+                    lock(&self.launcher.ports).keep(process.ports());
                     tokio::spawn(self.watch(id).adopt(world, process));
                 }
             }
@@ -76,9 +76,9 @@ impl Processes {
                 });
             }
             Command::ReadLog { request, world, lines } => {
-                let (site, events) = (self.site.clone(), self.events.clone());
+                let (launcher, events) = (self.launcher.clone(), self.events.clone());
                 spawn_blocking(move || {
-                    let read = site.logs.read(&world, lines).map_err(|error| error.to_string());
+                    let read = launcher.logs.read(&world, lines).map_err(|error| error.to_string());
                     events.send(Event::Input(Input::Process(Report::Log(request, read))));
                 });
             }
@@ -89,7 +89,7 @@ impl Processes {
         let (sender, orders) = mpsc::unbounded_channel();
         self.watches.retain(|_, watch| !watch.is_closed());
         self.watches.insert(id, sender);
-        Watch::new(id, self.site.clone(), orders, self.events.clone())
+        Watch::new(id, self.launcher.clone(), orders, self.events.clone())
     }
 
     fn order(&self, id: Serial, order: Order) {
@@ -100,10 +100,10 @@ impl Processes {
     /// Ends what was started just before a crash, or before the store was replaced. It comes before
     /// any launch, which it could not tell from those.
     fn kill_strays(&self, known: &[Serial]) {
-        for (id, group) in procfs::marked(&self.site.owner) {
+        for (id, group) in procfs::marked(&self.launcher.owner) {
             if !known.contains(&id) {
                 warn!("killing the process group {group}: this node started it, and has no record");
-                Family { group: Some(group), mark: self.site.mark(id), since: 0 }
+                Family { group: Some(group), mark: self.launcher.mark(id), since: 0 }
                     .signal(Signal::Kill);
             }
         }

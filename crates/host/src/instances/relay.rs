@@ -18,7 +18,7 @@ use rustix::termios::{OptionalActions, Winsize, tcgetattr, tcsetattr, tcsetwinsi
 use tokio::process::{Child, Command};
 
 use super::helper::Helper;
-use super::isolation::{StandIn, Tenant};
+use super::isolation::{StandIn, ViewLock};
 use super::logs::Writer;
 use super::procfs;
 
@@ -68,13 +68,13 @@ pub(super) fn run() -> anyhow::Result<()> {
     let mut log = Writer::open(arguments.next().context("no log is named")?.into())?;
     let stand_in = arguments.next().zip(arguments.next());
     let stand_in = stand_in.map(|(path, dir)| StandIn { path: path.into(), dir: dir.into() });
-    let tenant = stand_in.map(StandIn::occupy).transpose()?;
+    let view_lock = stand_in.map(StandIn::occupy).transpose()?;
     let mut output = File::from(io::stdin().as_fd().try_clone_to_owned()?);
     rustix::stdio::dup2_stderr(File::options().write(true).open("/dev/null")?)?;
 
     let mut chunk = [0; 4096];
     loop {
-        if !wait(Some(&output), tenant.as_ref(), None)? {
+        if !wait(Some(&output), view_lock.as_ref(), None)? {
             continue;
         }
         match output.read(&mut chunk) {
@@ -87,9 +87,13 @@ pub(super) fn run() -> anyhow::Result<()> {
     // A server that has sent its output elsewhere still needs its input.
     let closed = Instant::now();
     while procfs::stat(server.pid).is_some_and(|now| now.ticks == server.ticks && !now.has_ended) {
-        wait(None, tenant.as_ref(), Some(closed.elapsed().clamp(SHORTEST_PAUSE, LONGEST_PAUSE)))?;
+        wait(
+            None,
+            view_lock.as_ref(),
+            Some(closed.elapsed().clamp(SHORTEST_PAUSE, LONGEST_PAUSE)),
+        )?;
     }
-    if let Some(Err(error)) = tenant.map(Tenant::leave) {
+    if let Some(Err(error)) = view_lock.map(ViewLock::leave) {
         log.write(
             format!("zonemesh: cannot move the server's files to its folder: {error}\n").as_bytes(),
         );
@@ -101,19 +105,19 @@ pub(super) fn run() -> anyhow::Result<()> {
 /// line is in the log.
 fn wait(
     output: Option<&File>,
-    tenant: Option<&Tenant>,
+    view_lock: Option<&ViewLock>,
     pause: Option<Duration>,
 ) -> anyhow::Result<bool> {
-    let notices = tenant.and_then(Tenant::notices);
-    let pause = pause.or((tenant.is_some() && notices.is_none()).then_some(LONGEST_PAUSE));
+    let notices = view_lock.and_then(ViewLock::notices);
+    let pause = pause.or((view_lock.is_some() && notices.is_none()).then_some(LONGEST_PAUSE));
     let sources = output.map(File::as_fd).into_iter().chain(notices);
     let mut sources = Vec::from_iter(sources.map(|it| PollFd::from_borrowed_fd(it, PollFlags::IN)));
     match poll(&mut sources, pause.map(Timespec::try_from).transpose()?.as_ref()) {
         Ok(_) | Err(Errno::INTR) => {}
         Err(error) => return Err(error.into()),
     }
-    if let Some(tenant) = tenant {
-        tenant.catch_up();
+    if let Some(view_lock) = view_lock {
+        view_lock.catch_up();
     }
     Ok(output.is_some() && !sources[0].revents().is_empty())
 }

@@ -10,7 +10,7 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{Instant, sleep, timeout};
 use tracing::warn;
 
-use super::launch::{Launched, Site};
+use super::launch::{Launched, Launcher};
 use super::logs::{Log, Search};
 use super::procfs::{self, Family};
 use super::{aside, lock};
@@ -38,7 +38,7 @@ pub(super) enum Order {
 
 pub(super) struct Watch {
     id: Serial,
-    site: Arc<Site>,
+    launcher: Arc<Launcher>,
     orders: UnboundedReceiver<Order>,
     events: Events,
     /// The last signal, and when it was sent.
@@ -46,7 +46,7 @@ pub(super) struct Watch {
 }
 
 /// A process that is being watched.
-struct Subject {
+struct Watched {
     process: Process,
     family: Family,
     /// Absent if an earlier run of the node started it.
@@ -63,18 +63,18 @@ struct Subject {
 impl Watch {
     pub fn new(
         id: Serial,
-        site: Arc<Site>,
+        launcher: Arc<Launcher>,
         orders: UnboundedReceiver<Order>,
         events: Events,
     ) -> Self {
-        Self { id, site, orders, events, signalled: None }
+        Self { id, launcher, orders, events, signalled: None }
     }
 
     pub async fn launch(mut self, launch: Launch, config: Arc<Config>) {
         let (world, awaited) = (launch.world.clone(), launch.template.recipe.ready.clone());
-        let (id, site) = (self.id, self.site.clone());
+        let (id, launcher) = (self.id, self.launcher.clone());
         let Launched { child, relay, process, log } =
-            match aside(move || site.launch(id, &launch, &config)).await {
+            match aside(move || launcher.launch(id, &launch, &config)).await {
                 Ok(launched) => launched,
                 Err(failure) => return self.report(News::Unlaunched(failure)),
             };
@@ -85,32 +85,32 @@ impl Watch {
             _ => None,
         };
         let (child, relay, log) = (Some(child), Some(relay), Some(log));
-        let mut subject = Subject { process, family, child, relay, log, search, awaited };
-        self.follow(&mut subject).await;
-        self.finish(subject, world).await;
+        let mut watched = Watched { process, family, child, relay, log, search, awaited };
+        self.follow(&mut watched).await;
+        self.finish(watched, world).await;
     }
 
     pub async fn adopt(mut self, world: WorldName, process: Process) {
         let is_running = procfs::boot_id().is_ok_and(|boot| boot == process.boot)
             && procfs::is_running(&process);
         let family = self.family(&process, is_running);
-        let log = self.site.logs.open(&world).inspect_err(|error| {
+        let log = self.launcher.logs.open(&world).inspect_err(|error| {
             warn!("cannot open the log of {world}: {error}");
         });
         let (log, awaited) = (log.ok(), Ready::Register);
-        let mut subject =
-            Subject { process, family, child: None, relay: None, log, search: None, awaited };
+        let mut watched =
+            Watched { process, family, child: None, relay: None, log, search: None, awaited };
         if is_running {
-            self.report(News::Adopted { age: procfs::age(&subject.process) });
-            self.follow(&mut subject).await;
+            self.report(News::Adopted { age: procfs::age(&watched.process) });
+            self.follow(&mut watched).await;
         } else {
             self.signalled = Some((Signal::Kill, Instant::now()));
         }
-        self.finish(subject, world).await;
+        self.finish(watched, world).await;
     }
 
     fn family(&self, process: &Process, leads: bool) -> Family {
-        let mark = self.site.mark(self.id);
+        let mark = self.launcher.mark(self.id);
         Family { group: leads.then_some(process.pid), mark, since: process.ticks }
     }
 
@@ -119,39 +119,39 @@ impl Watch {
     }
 
     /// Until the first process ends.
-    async fn follow(&mut self, subject: &mut Subject) {
+    async fn follow(&mut self, watched: &mut Watched) {
         let started = Instant::now();
         let (how, is_clean) = loop {
-            let pause = match (self.signalled, &subject.awaited) {
+            let pause = match (self.signalled, &watched.awaited) {
                 (Some((_, since)), _) => pause_after(since),
                 (None, Ready::Register) => ROUND,
                 (None, _) => pause_after(started),
             };
             tokio::select! {
-                Some(how) = exit_of(subject.child.as_mut()) => break how,
-                Some(order) = self.orders.recv() => self.obey(order, subject).await,
+                Some(how) = exit_of(watched.child.as_mut()) => break how,
+                Some(order) = self.orders.recv() => self.obey(order, watched).await,
                 () = sleep(pause) => {}
             }
-            if subject.child.is_none() && !procfs::is_running(&subject.process) {
+            if watched.child.is_none() && !procfs::is_running(&watched.process) {
                 break ("with a status that only its parent could know".into(), false);
             }
-            if subject.has_got_ready().await {
-                (subject.awaited, subject.search) = (Ready::Register, None);
+            if watched.has_got_ready().await {
+                (watched.awaited, watched.search) = (Ready::Register, None);
                 self.report(News::Ready);
             }
         };
         // Children that live on keep the relay at work, so it then only gets a moment.
-        let family = subject.family.clone();
+        let family = watched.family.clone();
         let is_gone = aside(move || family.is_gone()).await;
-        subject.wait_for_relay(if is_gone { RELAY_PATIENCE } else { 4 * LONGEST_PAUSE }).await;
-        self.report(News::Exited { how, is_clean, output: subject.quote().await });
+        watched.wait_for_relay(if is_gone { RELAY_PATIENCE } else { 4 * LONGEST_PAUSE }).await;
+        self.report(News::Exited { how, is_clean, output: watched.quote().await });
     }
 
     /// Until all that it started has ended too.
-    async fn finish(mut self, mut subject: Subject, world: WorldName) {
+    async fn finish(mut self, mut watched: Watched, world: WorldName) {
         let ended = Instant::now();
         loop {
-            let (family, signalled) = (subject.family.clone(), self.signalled);
+            let (family, signalled) = (watched.family.clone(), self.signalled);
             // A child that was born as the others were killed must not get away.
             let is_gone = aside(move || {
                 let is_gone = family.is_gone();
@@ -164,36 +164,36 @@ impl Watch {
                 break;
             }
             tokio::select! {
-                Some(order) = self.orders.recv() => self.obey(order, &subject).await,
+                Some(order) = self.orders.recv() => self.obey(order, &watched).await,
                 () = sleep(ended.elapsed().clamp(SHORTEST_PAUSE, ROUND)) => {}
             }
         }
-        subject.wait_for_relay(RELAY_PATIENCE).await;
-        let (site, ports) = (self.site.clone(), subject.process.ports());
-        drop(subject);
+        watched.wait_for_relay(RELAY_PATIENCE).await;
+        let (launcher, ports) = (self.launcher.clone(), watched.process.ports());
+        drop(watched);
         aside(move || {
-            lock(&site.ports).free(ports);
-            site.logs.close(&world);
+            lock(&launcher.ports).free(ports);
+            launcher.logs.close(&world);
         })
         .await;
         self.report(News::Gone);
     }
 
-    async fn obey(&mut self, order: Order, subject: &Subject) {
+    async fn obey(&mut self, order: Order, watched: &Watched) {
         match order {
-            Order::Quote => self.report(News::Quoted(subject.quote().await)),
+            Order::Quote => self.report(News::Quoted(watched.quote().await)),
             Order::Signal(signal) => {
                 if !matches!(self.signalled, Some((Signal::Kill, _))) {
                     self.signalled = Some((signal, Instant::now()));
                 }
-                let family = subject.family.clone();
+                let family = watched.family.clone();
                 aside(move || family.signal(signal)).await;
             }
         }
     }
 }
 
-impl Subject {
+impl Watched {
     async fn has_got_ready(&self) -> bool {
         let port = self.process.port;
         match (&self.awaited, self.search.clone()) {

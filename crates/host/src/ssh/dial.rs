@@ -21,7 +21,7 @@ use super::dial_error::{DialError, Failure, Step};
 use super::socket::Socket;
 use super::{PACKET_BYTES, PEERING_PORT, Tunnel, algorithms, identification};
 use crate::config::{Address, Peer};
-use crate::conn::Pulse;
+use crate::conn::Activity;
 use crate::model::limits::{DIAL_STEP_TIME, SSH_WINDOW_BYTES};
 use crate::patience::timeout;
 
@@ -94,7 +94,7 @@ async fn connect(addresses: Vec<SocketAddr>) -> Result<TcpStream, Failure> {
 /// An SSH session of ours. Dropping it ends the session, whatever state that is in.
 pub(crate) struct Session {
     handle: client::Handle<PinnedKeys>,
-    pulse: Pulse,
+    activity: Activity,
     largest_packet: u32,
     _hang_up: HangUp,
 }
@@ -114,20 +114,20 @@ impl Session {
         // A host has keys of several types, and shows the first type that we ask for.
         config.preferred.key = host_keys.iter().flat_map(signatures_of).collect();
 
-        let (socket, allowance) = Socket::new(stream);
-        let pulse = socket.pulse();
+        let (socket, read_ahead) = Socket::new(stream);
+        let activity = socket.activity();
         let pinned = PinnedKeys(host_keys.into());
         let handle = client::connect_stream(Arc::new(config), socket, pinned).await?;
-        allowance.grant();
-        Ok(Self { handle, pulse, largest_packet, _hang_up })
+        read_ahead.grant();
+        Ok(Self { handle, activity, largest_packet, _hang_up })
     }
 
     pub(super) fn largest_packet(&self) -> u32 {
         self.largest_packet
     }
 
-    pub(super) fn pulse(&self) -> Pulse {
-        self.pulse.clone()
+    pub(super) fn activity(&self) -> Activity {
+        self.activity.clone()
     }
 
     async fn authenticate(&mut self, user: &str, key: &PrivateKey) -> Result<(), Failure> {

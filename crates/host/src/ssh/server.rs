@@ -1,6 +1,6 @@
 //! The built-in SSH server. A listed key opens channels to the peering port, and nothing else.
 //!
-//! russh refuses every way of signing in, kind of channel and global request for which [`Guest`]
+//! russh refuses every way of signing in, kind of channel and global request for which [`SessionHandler`]
 //! has no method. A session is a future that its task owns, so to drop it is to close its socket.
 
 use std::collections::HashMap;
@@ -17,10 +17,10 @@ use russh::{Channel, Limits, MethodKind};
 use tokio::net::TcpStream;
 use tokio::sync::{oneshot, watch};
 
-use super::socket::{Allowance, Socket};
+use super::socket::{ReadAhead, Socket};
 use super::{PACKET_BYTES, PEERING_PORT, Tunnel, algorithms, identification};
 use crate::config::Config;
-use crate::conn::{Pipe, Pulse};
+use crate::conn::{Activity, Pipe};
 use crate::listener::{Listener, is_spare};
 use crate::mesh::Origin;
 use crate::model::NodeName;
@@ -29,7 +29,7 @@ use crate::model::limits::{
     UNFINISHED_SSH_SIGN_INS,
 };
 use crate::patience::timeout;
-use crate::roster::{Place, Roster, source};
+use crate::slots::{Slot, Slots, source};
 use crate::{Event, Events};
 
 pub struct Server {
@@ -37,7 +37,7 @@ pub struct Server {
     config: watch::Receiver<Arc<Config>>,
     pub(super) rekeying: Limits,
     events: Events,
-    sessions: Mutex<HashMap<NodeName, Roster<()>>>,
+    sessions: Mutex<HashMap<NodeName, Slots<()>>>,
 }
 
 impl Server {
@@ -62,35 +62,42 @@ impl Server {
 
     pub async fn serve(self, listener: Listener) {
         let shared = Arc::new(self);
-        let mut strangers = Roster::new(UNFINISHED_SSH_SIGN_INS);
-        let mut on_spares = Roster::new(SPARE_CONNECTIONS);
+        let mut anonymous = Slots::new(UNFINISHED_SSH_SIGN_INS);
+        let mut on_spares = Slots::new(SPARE_CONNECTIONS);
         loop {
             let (stream, from) = listener.accept().await;
-            let roster = if is_spare(&stream) { &mut on_spares } else { &mut strangers };
-            let place = roster.admit(source(from.ip()));
-            tokio::spawn(attend(shared.clone(), stream, place));
+            let slots = if is_spare(&stream) { &mut on_spares } else { &mut anonymous };
+            let slot = slots.admit(source(from.ip()));
+            tokio::spawn(run_session(shared.clone(), stream, slot));
         }
     }
 }
 
 /// Runs one session until it ends, or has outstayed its welcome.
-async fn attend(shared: Arc<Server>, stream: TcpStream, among_strangers: Place) {
-    let (socket, allowance) = Socket::new(stream);
+async fn run_session(shared: Arc<Server>, stream: TcpStream, anonymous_slot: Slot) {
+    let (socket, read_ahead) = Socket::new(stream);
     let (welcome, welcomed) = oneshot::channel();
     let (channels, open_channels) = watch::channel(0);
     let (ssh, config) = (shared.ssh_config(), shared.config.clone());
-    let pulse = socket.pulse();
-    let guest = Guest { shared, peer: None, welcome: Some(welcome), allowance, pulse, channels };
-    let session = async { server::start_stream(ssh, socket, guest).await?.1.await };
-    let outstayed = async {
-        let among_its_own = tokio::select! {
+    let activity = socket.activity();
+    let handler = SessionHandler {
+        shared,
+        peer: None,
+        welcome: Some(welcome),
+        read_ahead,
+        activity,
+        channels,
+    };
+    let session = async { server::start_stream(ssh, socket, handler).await?.1.await };
+    let expired = async {
+        let authenticated = tokio::select! {
             welcomed = timeout(SIGN_IN_TIME, welcomed) => welcomed.ok().and_then(Result::ok),
-            _ = among_strangers => None,
+            _ = anonymous_slot => None,
         };
-        if let Some((member, displaced)) = among_its_own {
+        if let Some((peer_key, displaced)) = authenticated {
             tokio::select! {
                 _ = displaced => {}
-                () = member.unlisted(config) => {}
+                () = peer_key.unlisted(config) => {}
                 () = left_unused(open_channels) => {}
             }
         }
@@ -98,7 +105,7 @@ async fn attend(shared: Arc<Server>, stream: TcpStream, among_strangers: Place) 
     // Strangers fail all day on a public port, and the node reports the end of a peer's link.
     tokio::select! {
         _ = session => {}
-        () = outstayed => {}
+        () = expired => {}
     }
 }
 
@@ -132,12 +139,12 @@ impl Drop for OpenChannel {
 
 /// A key that a session has proved to have, and the peer that was listed with it.
 #[derive(Clone)]
-struct Member {
+struct PeerKey {
     name: NodeName,
     key: PublicKey,
 }
 
-impl Member {
+impl PeerKey {
     /// Resolves once a reload has taken the key from that peer.
     async fn unlisted(self, mut config: watch::Receiver<Arc<Config>>) {
         let lists = |config: &Config| {
@@ -151,21 +158,21 @@ impl Member {
 }
 
 /// The other end of one session.
-struct Guest {
+struct SessionHandler {
     shared: Arc<Server>,
-    peer: Option<Member>,
-    /// Tells [`attend`] that it has signed in, and of its place among that peer's sessions.
-    welcome: Option<oneshot::Sender<(Member, Place)>>,
-    allowance: Allowance,
-    pulse: Pulse,
+    peer: Option<PeerKey>,
+    /// Tells [`run_session`] that it has signed in, and of its place among that peer's sessions.
+    welcome: Option<oneshot::Sender<(PeerKey, Slot)>>,
+    read_ahead: ReadAhead,
+    activity: Activity,
     channels: watch::Sender<usize>,
 }
 
-impl Guest {
-    fn owner_of(&self, key: &PublicKey) -> Option<Member> {
+impl SessionHandler {
+    fn owner_of(&self, key: &PublicKey) -> Option<PeerKey> {
         let config = self.shared.config.borrow();
         let owner = config.peers.values().find(|peer| peer.has_key(key))?;
-        Some(Member { name: owner.name.clone(), key: key.clone() })
+        Some(PeerKey { name: owner.name.clone(), key: key.clone() })
     }
 
     fn is_peering_port(&self, host: &str, port: u32) -> bool {
@@ -180,7 +187,7 @@ fn verdict(listed: bool) -> Result<Auth, russh::Error> {
     Ok(if listed { Auth::Accept } else { Auth::reject() })
 }
 
-impl server::Handler for Guest {
+impl server::Handler for SessionHandler {
     type Error = russh::Error;
 
     async fn auth_publickey_offered(
@@ -204,11 +211,10 @@ impl server::Handler for Guest {
         let (Some(peer), Some(welcome)) = (self.peer.clone(), self.welcome.take()) else {
             return Err(russh::Error::Inconsistent);
         };
-        self.allowance.grant();
+        self.read_ahead.grant();
         let sessions = self.shared.sessions.lock();
         let mut sessions = sessions.unwrap_or_else(PoisonError::into_inner);
-        let its_own =
-            sessions.entry(peer.name.clone()).or_insert_with(|| Roster::new(SSH_SESSIONS));
+        let its_own = sessions.entry(peer.name.clone()).or_insert_with(|| Slots::new(SSH_SESSIONS));
         welcome.send((peer, its_own.admit(()))).map_err(|_| russh::Error::Disconnect)
     }
 
@@ -228,7 +234,7 @@ impl server::Handler for Guest {
         {
             reply.accept().await;
             let tunnel =
-                Tunnel::accepted(channel, self.pulse.clone(), OpenChannel::new(&self.channels));
+                Tunnel::accepted(channel, self.activity.clone(), OpenChannel::new(&self.channels));
             let origin = Origin::Tunnel(peer.name.clone());
             self.shared.events.send(Event::Opened(Pipe::Ssh(tunnel), origin));
         }

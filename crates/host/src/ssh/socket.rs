@@ -19,7 +19,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 use tokio::sync::watch;
 
-use crate::conn::Pulse;
+use crate::conn::Activity;
 use crate::model::limits::SSH_WINDOW_BYTES;
 
 const READ_BYTES: usize = 16 << 10;
@@ -28,9 +28,9 @@ const PULSE_GAP: Duration = Duration::from_millis(250);
 
 /// How far a socket may read ahead of a blocked write. A stranger gets nothing.
 #[derive(Clone, Default)]
-pub(super) struct Allowance(Arc<AtomicUsize>);
+pub(super) struct ReadAhead(Arc<AtomicUsize>);
 
-impl Allowance {
+impl ReadAhead {
     /// Allows all that a peer may have in flight: its window, and as much again for SSH's own bytes.
     pub fn grant(&self) {
         self.0.store(2 * SSH_WINDOW_BYTES, Ordering::Relaxed);
@@ -40,32 +40,32 @@ impl Allowance {
 pub(super) struct Socket {
     stream: TcpStream,
     ahead: BytesMut,
-    allowance: Allowance,
-    pulse: watch::Sender<()>,
+    read_ahead: ReadAhead,
+    activity: watch::Sender<()>,
     last_pulse: Instant,
 }
 
 impl Socket {
-    pub fn new(stream: TcpStream) -> (Self, Allowance) {
-        let allowance = Allowance::default();
+    pub fn new(stream: TcpStream) -> (Self, ReadAhead) {
+        let read_ahead = ReadAhead::default();
         let socket = Self {
             stream,
             ahead: BytesMut::new(),
-            allowance: allowance.clone(),
-            pulse: watch::Sender::new(()),
+            read_ahead: read_ahead.clone(),
+            activity: watch::Sender::new(()),
             last_pulse: Instant::now(),
         };
-        (socket, allowance)
+        (socket, read_ahead)
     }
 
-    pub fn pulse(&self) -> Pulse {
-        self.pulse.subscribe()
+    pub fn activity(&self) -> Activity {
+        self.activity.subscribe()
     }
 
     fn note_arrival(&mut self) {
         if self.last_pulse.elapsed() >= PULSE_GAP {
             self.last_pulse = Instant::now();
-            self.pulse.send_replace(());
+            self.activity.send_replace(());
         }
     }
 
@@ -109,7 +109,7 @@ impl AsyncWrite for Socket {
         bytes: &[u8],
     ) -> Poll<io::Result<usize>> {
         let written = Pin::new(&mut self.stream).poll_write(cx, bytes);
-        while written.is_pending() && self.ahead.len() < self.allowance.0.load(Ordering::Relaxed) {
+        while written.is_pending() && self.ahead.len() < self.read_ahead.0.load(Ordering::Relaxed) {
             if ready!(self.poll_read_ahead(cx))? == 0 {
                 break;
             }

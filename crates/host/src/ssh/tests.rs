@@ -153,8 +153,8 @@ async fn two_sockets_that_write_before_they_read_do_not_wait_for_each_other() {
     let near = small().connect(listener.local_addr().unwrap()).await.unwrap();
     let (far, _) = listener.accept().await.unwrap();
     let talk = |stream, mine: u8, theirs: u8| async move {
-        let (mut socket, allowance) = Socket::new(stream);
-        allowance.grant();
+        let (mut socket, read_ahead) = Socket::new(stream);
+        read_ahead.grant();
         let mut bytes = vec![mine; SSH_WINDOW_BYTES];
         socket.write_all(&bytes).await.unwrap();
         socket.read_exact(&mut bytes).await.unwrap();

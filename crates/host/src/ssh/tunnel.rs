@@ -10,7 +10,7 @@ use super::PACKET_BYTES;
 use super::dial::Session;
 use super::packet_size::PacketSize;
 use super::server::OpenChannel;
-use crate::conn::{Pulse, READ_BYTES, Sink, Source};
+use crate::conn::{Activity, READ_BYTES, Sink, Source};
 
 pub struct Tunnel {
     pub(crate) source: Reader,
@@ -20,21 +20,21 @@ pub struct Tunnel {
 impl Tunnel {
     pub(super) fn dialled(channel: Channel<client::Msg>, session: Session) -> Self {
         let (reader, channel) = channel.split();
-        let (pulse, largest) = (session.pulse(), session.largest_packet());
-        Self::new(reader, pulse, Half::Dialled { channel, _session: session }, largest)
+        let (activity, largest) = (session.activity(), session.largest_packet());
+        Self::new(reader, activity, Half::Dialled { channel, _session: session }, largest)
     }
 
     pub(super) fn accepted(
         channel: Channel<server::Msg>,
-        pulse: Pulse,
+        activity: Activity,
         _open: OpenChannel,
     ) -> Self {
         let (reader, channel) = channel.split();
-        Self::new(reader, pulse, Half::Accepted { channel, _open }, PACKET_BYTES)
+        Self::new(reader, activity, Half::Accepted { channel, _open }, PACKET_BYTES)
     }
 
-    fn new(channel: ChannelReadHalf, pulse: Pulse, half: Half, largest_packet: u32) -> Self {
-        let source = Reader { channel, pulse, ended: false };
+    fn new(channel: ChannelReadHalf, activity: Activity, half: Half, largest_packet: u32) -> Self {
+        let source = Reader { channel, activity, ended: false };
         Self {
             source,
             sink: Writer { half, packet_size: PacketSize::up_to(largest_packet).into() },
@@ -44,7 +44,7 @@ impl Tunnel {
 
 pub(crate) struct Reader {
     channel: ChannelReadHalf,
-    pulse: Pulse,
+    activity: Activity,
     ended: bool,
 }
 
@@ -73,8 +73,8 @@ impl Source for Reader {
         Ok(bytes)
     }
 
-    fn pulse(&self) -> Option<Pulse> {
-        Some(self.pulse.clone())
+    fn activity(&self) -> Option<Activity> {
+        Some(self.activity.clone())
     }
 }
 

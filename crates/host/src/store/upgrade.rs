@@ -28,13 +28,13 @@ struct Player<'a> {
 }
 
 #[derive(Deserialize)]
-struct Parcel {
-    cargo: Cargo,
+struct OutboxEntry {
+    cargo: OutboxPayload,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
-enum Cargo {
+enum OutboxPayload {
     Party { players: Vec<(Record, IgnoredAny)> },
     Pass(IgnoredAny),
     Home(Record),
@@ -42,7 +42,7 @@ enum Cargo {
 }
 
 #[derive(Deserialize)]
-struct Verdict {
+struct OldMeta {
     /// The store was shown to be an old one.
     condemned: Option<String>,
 }
@@ -86,8 +86,8 @@ pub(super) fn vault_from_2(db: &Connection) -> Result<Vec<String>, Fault> {
 /// Every record in it becomes an entry of the journal, which hands it in to the vault.
 pub(super) fn node_from_2(db: &Connection) -> Result<Vec<String>, Fault> {
     let meta = take_table(db, "meta", "meta", |row| Ok((json(row, 0)?, json(row, 0)?)))?.pop();
-    let (meta, Verdict { condemned }): (Meta, _) =
-        meta.unwrap_or((Meta::default(), Verdict { condemned: None }));
+    let (meta, OldMeta { condemned }): (Meta, _) =
+        meta.unwrap_or((Meta::default(), OldMeta { condemned: None }));
     let mut writes = vec![Write::Meta(meta)];
     writes.extend(take_table(db, "passes", "ticket_hash, pass", |row| {
         Ok(Write::Pass(text(row, 0)?, json(row, 1)?))
@@ -107,12 +107,14 @@ pub(super) fn node_from_2(db: &Connection) -> Result<Vec<String>, Fault> {
     let notices = refold_worlds(worlds, &mut held, &mut writes);
 
     let (mut records, stays) = (Vec::new(), condemned.is_none());
-    for Parcel { cargo } in take_table(db, "parcels", "parcel", |row| json(row, 0))? {
+    for OutboxEntry { cargo } in take_table(db, "parcels", "parcel", |row| json(row, 0))? {
         let leaving = match cargo {
-            Cargo::Party { players } => players.into_iter().map(|(record, _)| record).collect(),
-            Cargo::Pass(_) => Vec::new(),
-            Cargo::Home(record) => vec![record],
-            Cargo::Copies(records) => records,
+            OutboxPayload::Party { players } => {
+                players.into_iter().map(|(record, _)| record).collect()
+            }
+            OutboxPayload::Pass(_) => Vec::new(),
+            OutboxPayload::Home(record) => vec![record],
+            OutboxPayload::Copies(records) => records,
         };
         records.extend(leaving.into_iter().map(|record| (record, false)));
     }

@@ -64,12 +64,12 @@ pub fn number(text: &str) -> Option<f64> {
 }
 
 /// What is left of a limit that holds for a map and all the files that it names together.
-pub struct Allowance {
+pub struct Budget {
     limit: Limit,
     left: usize,
 }
 
-impl Allowance {
+impl Budget {
     pub fn new(limit: Limit) -> Self {
         Self { limit, left: limit.value }
     }

@@ -6,20 +6,20 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 
-use super::element::{Allowance, Element};
+use super::element::{Budget, Element};
 use super::{json, xml};
 use crate::cli::typed::Notes;
 use crate::model::limits::named;
 
 pub struct Files {
-    bytes: Allowance,
-    elements: Allowance,
+    bytes: Budget,
+    elements: Budget,
 }
 
 impl Files {
     pub fn new() -> Self {
         let (bytes, elements) = (named::TILED_BYTES, named::TILED_ELEMENTS);
-        Self { bytes: Allowance::new(bytes), elements: Allowance::new(elements) }
+        Self { bytes: Budget::new(bytes), elements: Budget::new(elements) }
     }
 
     /// Reads a file that should hold a `kind`: a map, a tileset, a template or a project.

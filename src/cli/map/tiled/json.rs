@@ -7,18 +7,18 @@ use std::collections::BTreeMap;
 use anyhow::Context;
 use serde_json::value::RawValue;
 
-use super::element::{Allowance, Element, deeper};
+use super::element::{Budget, Element, deeper};
 
 type Fields<'a> = BTreeMap<String, &'a RawValue>;
 
 /// `tag` is what the file should hold, since old files do not say.
-pub fn parse(text: &str, tag: &str, elements: &mut Allowance) -> anyhow::Result<Element> {
+pub fn parse(text: &str, tag: &str, elements: &mut Budget) -> anyhow::Result<Element> {
     let fields = serde_json::from_str(text).context("it is not JSON as Tiled saves it")?;
     Converter { elements }.element(tag, &fields, 0)
 }
 
 struct Converter<'a> {
-    elements: &'a mut Allowance,
+    elements: &'a mut Budget,
 }
 
 impl Converter<'_> {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::element::{Allowance, Element, deeper, number};
+use super::element::{Budget, Element, deeper, number};
 use crate::model::limits::named;
 
 pub type Properties = serde_json::Map<String, Value>;
@@ -15,14 +15,14 @@ const OVERHEAD_BYTES: usize = 64;
 pub struct Classes<'a> {
     by_name: BTreeMap<&'a str, &'a Element>,
     /// Classes within classes can make much of little.
-    bytes: Allowance,
+    bytes: Budget,
 }
 
 impl<'a> Classes<'a> {
     pub fn of(project: Option<&'a Element>) -> Self {
         let classes = project.into_iter().flat_map(|project| project.all("class"));
         let by_name = classes.map(|class| (class.get("name"), class)).collect();
-        Self { by_name, bytes: Allowance::new(named::IMPORT_BYTES) }
+        Self { by_name, bytes: Budget::new(named::IMPORT_BYTES) }
     }
 
     /// The properties that `owner` sets itself.

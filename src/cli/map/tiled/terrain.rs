@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::Layer;
 use super::blocks::Block;
-use super::element::Allowance;
+use super::element::Budget;
 use super::grid::Grid;
 use super::properties::Classes;
 use super::tileset::{Tile, Tilesets};
@@ -28,7 +28,7 @@ impl<'a> Terrain<'a> {
     pub fn of(layers: &'a [Layer]) -> anyhow::Result<Self> {
         let layers = layers.iter().rev().filter(|layer| layer.element.tag == "layer");
         let layers = Vec::from_iter(layers.map(|layer| (layer, Block::all_of(layer.element))));
-        let mut tiles = Allowance::new(named::TILED_TILES);
+        let mut tiles = Budget::new(named::TILED_TILES);
         for (layer, blocks) in &layers {
             layer.doing(|| blocks.iter().try_for_each(|block| tiles.spend(block.area())))?;
         }
@@ -84,7 +84,7 @@ impl<'a> Terrain<'a> {
             if patch.add(grid.shifted(spot, layer.offset)?, &meanings[&gid]) {
                 count += 1;
                 if count % CELLS_PER_CHECK == 0 {
-                    Allowance::new(named::IMPORT_BYTES).spend(patch.size())?;
+                    Budget::new(named::IMPORT_BYTES).spend(patch.size())?;
                 }
             }
             Ok(())

@@ -7,7 +7,7 @@ use anyhow::{Context, anyhow};
 use serde_json::Value;
 
 use super::Layer;
-use super::element::{Allowance, Element};
+use super::element::{Budget, Element};
 use super::grid::Grid;
 use super::object::Objects;
 use super::tileset::Tilesets;
@@ -30,7 +30,7 @@ pub fn read(
         used: BTreeSet::new(),
         next: (highest + 1).max(map.whole("nextobjectid").into()),
     };
-    let (mut things, mut bytes) = (Vec::new(), Allowance::new(named::IMPORT_BYTES));
+    let (mut things, mut bytes) = (Vec::new(), Budget::new(named::IMPORT_BYTES));
 
     let mut add = |layer: &Layer, element: &Element, number: u64| {
         let object = objects.read(element, path, tilesets, 0)?;

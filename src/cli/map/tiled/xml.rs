@@ -6,11 +6,11 @@ use quick_xml::escape::unescape;
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
-use super::element::{Allowance, Element, deeper};
+use super::element::{Budget, Element, deeper};
 
 type Source<'a> = Reader<DecodingReader<&'a [u8]>>;
 
-pub fn parse(file: &[u8], elements: &mut Allowance) -> anyhow::Result<Element> {
+pub fn parse(file: &[u8], elements: &mut Budget) -> anyhow::Result<Element> {
     let mut reader = Reader::from_reader(DecodingReader::new(file));
     reader.config_mut().expand_empty_elements = true;
     root(&mut reader, elements).with_context(|| {
@@ -19,7 +19,7 @@ pub fn parse(file: &[u8], elements: &mut Allowance) -> anyhow::Result<Element> {
     })
 }
 
-fn root(reader: &mut Source, elements: &mut Allowance) -> anyhow::Result<Element> {
+fn root(reader: &mut Source, elements: &mut Budget) -> anyhow::Result<Element> {
     let (mut open, mut buffer) = (vec![Element::default()], Vec::new());
     loop {
         buffer.clear();
@@ -62,7 +62,7 @@ fn is_tile_of(parent: &Element, start: &BytesStart) -> bool {
     start.name().0 == "tile" && matches!(parent.tag.as_str(), "data" | "chunk")
 }
 
-fn opened(start: &BytesStart, elements: &mut Allowance) -> anyhow::Result<Element> {
+fn opened(start: &BytesStart, elements: &mut Budget) -> anyhow::Result<Element> {
     elements.spend(1)?;
     let mut element = Element::new(start.local_name().into_inner());
     for attribute in start.attributes() {

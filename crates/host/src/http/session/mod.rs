@@ -3,10 +3,10 @@
 //! A session is one connection to the node, kept open here while HTTP requests come and go. So the
 //! node treats such a zone like any other, and the end of a session is the end of a connection.
 
-mod keeper;
+mod handle;
 mod mailbox;
 mod routes;
-mod visit;
+mod task;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -17,7 +17,7 @@ use tokio::sync::{Mutex, OwnedSemaphorePermit, Semaphore, mpsc, oneshot, watch};
 
 use self::mailbox::Mailbox;
 pub(super) use self::routes::routes;
-use super::line::{Line, Reply};
+use super::connection::{NodeConnection, Reply};
 use crate::Events;
 use crate::client::Role;
 use crate::model::Token;
@@ -35,8 +35,8 @@ struct State {
     awaited: HashMap<u64, oneshot::Sender<Reply>>,
     last_id: u64,
     /// The HTTP requests so far, and those of them that are under way.
-    visits: u64,
-    visitors: usize,
+    requests_begun: u64,
+    requests_open: usize,
     /// Why the session is over.
     ended: Option<String>,
 }
@@ -101,7 +101,12 @@ impl Sessions {
     }
 
     /// Makes a session of a line that has signed in, and returns its secret.
-    async fn start(&self, line: Line, heartbeat: Duration, place: OwnedSemaphorePermit) -> Token {
+    async fn start(
+        &self,
+        connection: NodeConnection,
+        heartbeat: Duration,
+        place: OwnedSemaphorePermit,
+    ) -> Token {
         let mut bits = [0; 16];
         getrandom::fill(&mut bits).expect("the system gave random bytes when the node started");
         let secret = format!("{PREFIX}{}", hex::encode(bits));
@@ -111,7 +116,7 @@ impl Sessions {
         open.lock().await.insert(key, session.clone());
         let events = self.events.clone();
         tokio::spawn(async move {
-            session.keep(line, queued, heartbeat, &events).await;
+            session.keep(connection, queued, heartbeat, &events).await;
             open.lock().await.remove(&key);
             drop(place);
         });

@@ -16,9 +16,9 @@ use serde_json::{Map, Value, json};
 use crate::client::Role;
 use crate::http::Shared;
 use crate::http::answer::{self, Refusal};
+use crate::http::connection::NodeConnection;
 use crate::http::credentials::{bearer, trust};
 use crate::http::form::{self, Form};
-use crate::http::line::Line;
 use crate::model::Token;
 use crate::model::limits::HTTP_POLL_TIME;
 use crate::model::limits::named::SIGN_IN_FRAME_BYTES;
@@ -58,20 +58,21 @@ async fn sign_in(
     let place = shared.sessions.reserve(role)?;
     // The session keeps the heartbeat, since the node does not see a poll.
     let fields = json!({"role": role, "token": token, "run_id": d.run_id});
-    let (line, reply) = Line::sign_in(&shared.events, fields).await?;
+    let (connection, reply) = NodeConnection::sign_in(&shared.events, fields).await?;
     trust(&request);
 
     let heartbeat_ms = d.heartbeat.map_or(DEFAULT_HEARTBEAT_MS, NonZeroU32::get);
     let mut reply: Map<String, Value> = reply.fields()?;
     let heartbeat = Duration::from_millis(heartbeat_ms.into());
-    reply.insert("session".into(), json!(shared.sessions.start(line, heartbeat, place).await));
+    reply
+        .insert("session".into(), json!(shared.sessions.start(connection, heartbeat, place).await));
     reply.insert("heartbeat".into(), heartbeat_ms.into());
     Ok(answer::json(StatusCode::OK, to_json(&reply).into()))
 }
 
 async fn sign_out(State(shared): State<Shared>, request: Parts) -> Result<Response, Refusal> {
     let form: Form = form::query(&request)?;
-    shared.sessions.visit(&request, form.session.as_ref()).await?.sign_out();
+    shared.sessions.handle(&request, form.session.as_ref()).await?.sign_out();
     Ok(answer::json(StatusCode::OK, r#"{"from":"sign-out","id":null,"status":true}"#.into()))
 }
 
@@ -87,7 +88,7 @@ struct Poll {
 
 async fn events(State(shared): State<Shared>, request: Parts) -> Result<Response, Refusal> {
     let Poll { session, after, wait } = form::query(&request)?;
-    let visit = shared.sessions.visit(&request, session.as_ref()).await?;
-    let page = visit.poll(after, Duration::from_millis(wait).min(HTTP_POLL_TIME)).await?;
+    let handle = shared.sessions.handle(&request, session.as_ref()).await?;
+    let page = handle.poll(after, Duration::from_millis(wait).min(HTTP_POLL_TIME)).await?;
     Ok(answer::json(StatusCode::OK, page.into()))
 }

@@ -21,7 +21,7 @@ use rustix::thread::{CapabilitySet, capabilities, set_capabilities, set_no_new_p
 use serde::{Deserialize, Serialize};
 
 use self::rules::Rules;
-pub(super) use self::stand_in::{StandIn, Tenant};
+pub(super) use self::stand_in::{StandIn, ViewLock};
 use super::helper::Helper;
 use crate::backup;
 use crate::config::Config;

@@ -65,7 +65,7 @@ enum Kind {
 }
 
 /// A running server's hold on a stand-in, which is a shared lock on the view.
-pub struct Tenant {
+pub struct ViewLock {
     stand_in: StandIn,
     hold: File,
     /// Absent if the user has run out of inotify instances.
@@ -78,7 +78,7 @@ impl StandIn {
     }
 
     /// Makes the stand-in if need be, and keeps it from being cleared away.
-    pub fn occupy(self) -> io::Result<Tenant> {
+    pub fn occupy(self) -> io::Result<ViewLock> {
         let _turn = loop {
             DirBuilder::new().recursive(true).mode(0o700).create(&self.path)?;
             match self.take_turn() {
@@ -94,7 +94,7 @@ impl StandIn {
         let notices = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok();
         let changes = WatchFlags::CREATE | WatchFlags::DELETE | WatchFlags::MOVE;
         let notices = notices.filter(|it| inotify::add_watch(it, self.view(), changes).is_ok());
-        Ok(Tenant { stand_in: self, hold, notices })
+        Ok(ViewLock { stand_in: self, hold, notices })
     }
 
     /// Brings what is new in `dir` into the view, for a server that is about to start.
@@ -257,7 +257,7 @@ impl Record {
     }
 }
 
-impl Tenant {
+impl ViewLock {
     /// Can be read when the view has changed.
     pub fn notices(&self) -> Option<BorrowedFd<'_>> {
         self.notices.as_ref().map(OwnedFd::as_fd)

@@ -9,7 +9,7 @@ use tokio::sync::mpsc;
 use tracing::warn;
 
 use super::{Session, State};
-use crate::http::line::{Line, Reply};
+use crate::http::connection::{NodeConnection, Reply};
 use crate::model::limits::named::HTTP_EVENT_BYTES;
 use crate::wire::{Code, FrameError};
 use crate::{Events, patience};
@@ -28,12 +28,12 @@ impl Session {
     /// Runs until the session ends, and then hangs up.
     pub(super) async fn keep(
         &self,
-        line: Line,
+        connection: NodeConnection,
         requests: mpsc::Receiver<String>,
         heartbeat: Duration,
         events: &Events,
     ) {
-        let (sink, packets) = line.into_frames().split();
+        let (sink, packets) = connection.into_frames().split();
         tokio::select! {
             () = write(requests, sink) => self.end(STOPPING.into()),
             cause = self.read(packets, events) => self.end(cause),
@@ -68,9 +68,9 @@ impl Session {
     /// Silence counts from the end of the last request, so a long poll keeps the session.
     async fn fall_silent(&self, heartbeat: Duration) {
         loop {
-            self.until(|state| state.visitors == 0).await;
-            let visits = self.state.borrow().visits;
-            let next = self.until(|state| state.visits != visits);
+            self.until(|state| state.requests_open == 0).await;
+            let requests_begun = self.state.borrow().requests_begun;
+            let next = self.until(|state| state.requests_begun != requests_begun);
             if patience::timeout(heartbeat, next).await.is_err() {
                 return;
             }

@@ -13,7 +13,7 @@ use crate::wire::packet::to_body;
 const RESET_BY_NULL: [&str; 4] = ["allow", "capacity", "link", "meta"];
 
 #[derive(Debug, Default)]
-pub(super) struct Standing {
+pub(super) struct Registrations {
     pub worlds: BTreeMap<WorldName, BTreeMap<String, Json>>,
     /// How far each has been read.
     channels: BTreeMap<ChannelName, u64>,
@@ -22,23 +22,23 @@ pub(super) struct Standing {
 /// The world that a request is about.
 pub(super) fn world_in(body: &Json) -> serde_json::Result<WorldName> {
     #[derive(Deserialize)]
-    struct About {
+    struct WorldField {
         world: WorldName,
     }
-    serde_json::from_str(body.as_str()).map(|About { world }| world)
+    serde_json::from_str(body.as_str()).map(|WorldField { world }| world)
 }
 
 #[derive(Deserialize)]
-struct On {
+struct ChannelField {
     channel: ChannelName,
 }
 
 #[derive(Deserialize)]
-struct At {
+struct SeqField {
     seq: u64,
 }
 
-impl Standing {
+impl Registrations {
     pub fn succeeded(
         &mut self,
         command: &str,
@@ -46,7 +46,8 @@ impl Standing {
         reply: &Packet,
     ) -> serde_json::Result<()> {
         let settings = || serde_json::from_str::<BTreeMap<String, Json>>(body.as_str());
-        let channel = || serde_json::from_str(body.as_str()).map(|On { channel }| channel);
+        let channel =
+            || serde_json::from_str(body.as_str()).map(|ChannelField { channel }| channel);
         match command {
             "world-register" => _ = self.worlds.insert(world_in(body)?, settings()?),
             "world-update" => {
@@ -57,7 +58,7 @@ impl Standing {
                 self.worlds.entry(world_in(body)?).or_default().extend(changes);
             }
             "world-unregister" => _ = self.worlds.remove(&world_in(body)?),
-            "subscribe" => _ = self.channels.insert(channel()?, reply.parse::<At>()?.seq),
+            "subscribe" => _ = self.channels.insert(channel()?, reply.parse::<SeqField>()?.seq),
             "unsubscribe" => _ = self.channels.remove(&channel()?),
             _ => {}
         }
@@ -66,22 +67,22 @@ impl Standing {
 
     pub fn heard(&mut self, event: &Packet) {
         #[derive(Deserialize)]
-        struct Stamp {
+        struct ChannelEvent {
             channel: Option<ChannelName>,
             seq: Option<u64>,
         }
-        if let Ok(Stamp { channel: Some(channel), seq: Some(seq) }) = event.parse()
+        if let Ok(ChannelEvent { channel: Some(channel), seq: Some(seq) }) = event.parse()
             && let Some(after) = self.channels.get_mut(&channel)
         {
             *after = seq;
         }
     }
 
-    pub fn registrations(&self) -> impl Iterator<Item = (String, Json)> {
+    pub fn world_requests(&self) -> impl Iterator<Item = (String, Json)> {
         self.worlds.values().map(|settings| ("world-register".into(), to_body(settings)))
     }
 
-    pub fn subscriptions(&self) -> impl Iterator<Item = (String, Json)> {
+    pub fn channel_requests(&self) -> impl Iterator<Item = (String, Json)> {
         let fields = |(channel, after)| to_body(&json!({"channel": channel, "after": after}));
         self.channels.iter().map(move |entry| ("subscribe".into(), fields(entry)))
     }

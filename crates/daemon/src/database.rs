@@ -21,17 +21,17 @@ const PAUSE: Duration = Duration::from_millis(500);
 /// could outlast the lease, and the patience of all who wait for its commit.
 const TRANSACTION_TIME: Duration = Duration::from_millis(100);
 
-pub(super) struct Keeper {
+pub(super) struct DatabaseVault {
     pub node: NodeName,
     pub database: Database,
     pub events: Events,
     pub jobs: Receiver<Job>,
 }
 
-impl Keeper {
+impl DatabaseVault {
     /// Returns when the node has stopped.
     pub fn run(self) {
-        while let Err(fault) = self.attend() {
+        while let Err(fault) = self.connect_and_serve() {
             let is_trouble = !matches!(fault, Fault::Fenced);
             self.tell(Input::VaultAway(is_trouble.then(|| fault.at(&self.database).to_string())));
             if !self.pause() {
@@ -40,7 +40,7 @@ impl Keeper {
         }
     }
 
-    fn attend(&self) -> Result<(), Fault> {
+    fn connect_and_serve(&self) -> Result<(), Fault> {
         let mut session = Session::connect(&self.database)?;
         session.prepare_to_serve()?;
         loop {

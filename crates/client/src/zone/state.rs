@@ -8,10 +8,10 @@ use std::sync::Arc;
 use tokio::sync::oneshot;
 
 use super::Event;
-use super::events::Teller;
-use super::holdings::{Chore, Holdings, Named};
+use super::events::EventSender;
+use super::holdings::{Action, AffectedPlayers, Holdings};
 use super::player::Held;
-use super::standing::{Standing, world_in};
+use super::registrations::{Registrations, world_in};
 use crate::model::Json;
 use crate::model::limits::named;
 use crate::wire::Failure;
@@ -34,14 +34,14 @@ pub(super) enum Retry {
 }
 
 #[derive(Debug, Clone)]
-pub(super) struct Order {
+pub(super) struct Call {
     pub command: String,
     pub body: Json,
     pub retry: Retry,
 }
 
 #[derive(Debug)]
-enum Asker {
+enum Waiter {
     Game(oneshot::Sender<Answer>),
     Resumption,
     Nobody,
@@ -49,18 +49,18 @@ enum Asker {
 
 #[derive(Debug)]
 struct Pending {
-    order: Order,
-    named: Named,
-    asker: Asker,
+    call: Call,
+    affected: AffectedPlayers,
+    waiter: Waiter,
 }
 
 #[derive(Debug)]
-pub(super) struct Book {
+pub(super) struct ZoneState {
     pub holdings: Holdings,
-    pub standing: Standing,
+    pub registrations: Registrations,
     pub online: bool,
     closed: Option<Lost>,
-    teller: Teller,
+    sender: EventSender,
     /// By their serial numbers, which are their `op` too.
     pending: BTreeMap<u64, Pending>,
     pending_bytes: usize,
@@ -70,14 +70,14 @@ pub(super) struct Book {
     resuming: usize,
 }
 
-impl Book {
-    pub fn new(teller: Teller) -> Self {
+impl ZoneState {
+    pub fn new(sender: EventSender) -> Self {
         Self {
             holdings: Holdings::default(),
-            standing: Standing::default(),
+            registrations: Registrations::default(),
             online: true,
             closed: None,
-            teller,
+            sender,
             pending: BTreeMap::new(),
             pending_bytes: 0,
             last_serial: 0,
@@ -95,100 +95,100 @@ impl Book {
     }
 
     /// Queues a request whose answer is awaited.
-    pub fn ask(&mut self, order: Order) -> Result<oneshot::Receiver<Answer>, Error> {
-        let (asker, answer) = oneshot::channel();
-        self.queue(order, Asker::Game(asker))?;
+    pub fn ask(&mut self, call: Call) -> Result<oneshot::Receiver<Answer>, Error> {
+        let (waiter, answer) = oneshot::channel();
+        self.queue(call, Waiter::Game(waiter))?;
         Ok(answer)
     }
 
     /// Queues a request of the library's own, which a full queue must not keep out.
-    fn post(&mut self, command: String, body: Json, retry: Retry, asker: Asker) {
-        if let Err(error) = self.queue(Order { command, body, retry }, asker) {
+    fn post(&mut self, command: String, body: Json, retry: Retry, waiter: Waiter) {
+        if let Err(error) = self.queue(Call { command, body, retry }, waiter) {
             report(&error);
         }
     }
 
-    fn queue(&mut self, order: Order, asker: Asker) -> Result<(), Error> {
+    fn queue(&mut self, call: Call, waiter: Waiter) -> Result<(), Error> {
         self.closed.clone().map_or(Ok(()), Err)?;
         // The node ends the connection at a longer frame, and would again at each repeat.
-        let size = order.command.len() + order.body.size() + ENVELOPE_BYTES;
+        let size = call.command.len() + call.body.size() + ENVELOPE_BYTES;
         Failure::check_size("the request", size, named::FRAME_BYTES).map_err(Refusal::ours)?;
         self.last_serial += 1;
-        self.pending_bytes += order.body.size();
-        self.resuming += usize::from(matches!(asker, Asker::Resumption));
-        let named = self.holdings.asked(&order.command, &order.body);
-        self.pending.insert(self.last_serial, Pending { order, named, asker });
+        self.pending_bytes += call.body.size();
+        self.resuming += usize::from(matches!(waiter, Waiter::Resumption));
+        let affected = self.holdings.asked(&call.command, &call.body);
+        self.pending.insert(self.last_serial, Pending { call, affected, waiter });
         self.unsent.push_back(self.last_serial);
         Ok(())
     }
 
-    pub fn next_unsent(&mut self) -> Option<(u64, Order)> {
+    pub fn next_unsent(&mut self) -> Option<(u64, Call)> {
         let serial = self.unsent.pop_front()?;
-        Some((serial, self.pending.get(&serial)?.order.clone()))
+        Some((serial, self.pending.get(&serial)?.call.clone()))
     }
 
     pub fn ping(&mut self) {
-        self.post("ping".into(), to_body(&Done {}), Retry::Never, Asker::Nobody);
+        self.post("ping".into(), to_body(&Done {}), Retry::Never, Waiter::Nobody);
     }
 
     /// Logs out a player whom the game no longer waits for.
     pub fn give_back(&mut self, answer: Answer) {
         if let Ok((_, Some(held))) = answer {
-            self.holdings.chores.push_back(Chore::Release(held.entry()));
-            self.do_chores();
+            self.holdings.actions.push_back(Action::Release(held.entry()));
+            self.run_actions();
         }
     }
 
     pub fn settle(&mut self, serial: u64, outcome: Result<Packet, Error>) {
-        let Some(Pending { order, named, asker }) = self.pending.remove(&serial) else { return };
-        self.pending_bytes -= order.body.size();
-        let granted = self.holdings.answered((&order.command, &order.body), named, &outcome);
+        let Some(Pending { call, affected, waiter }) = self.pending.remove(&serial) else { return };
+        self.pending_bytes -= call.body.size();
+        let granted = self.holdings.answered((&call.command, &call.body), affected, &outcome);
         if let Ok(reply) = &outcome
-            && let Err(error) = self.succeeded(&order, reply)
+            && let Err(error) = self.succeeded(&call, reply)
         {
             report(&error.into());
         }
-        self.do_chores();
-        match (asker, outcome) {
-            (Asker::Game(asker), outcome) => {
-                if let Err(unwanted) = asker.send(outcome.map(|reply| (reply, granted))) {
+        self.run_actions();
+        match (waiter, outcome) {
+            (Waiter::Game(waiter), outcome) => {
+                if let Err(unwanted) = waiter.send(outcome.map(|reply| (reply, granted))) {
                     self.give_back(unwanted);
                 }
             }
-            (Asker::Resumption, outcome) => self.restored(&order, outcome.err()),
-            (Asker::Nobody, outcome) => outcome.err().iter().for_each(report),
+            (Waiter::Resumption, outcome) => self.restored(&call, outcome.err()),
+            (Waiter::Nobody, outcome) => outcome.err().iter().for_each(report),
         }
     }
 
-    fn succeeded(&mut self, order: &Order, reply: &Packet) -> serde_json::Result<()> {
-        match order.command.as_str() {
-            "world-register" => self.holdings.reconcile(&world_in(&order.body)?, Some(reply)),
-            "world-unregister" => self.holdings.unregistered(&world_in(&order.body)?),
+    fn succeeded(&mut self, call: &Call, reply: &Packet) -> serde_json::Result<()> {
+        match call.command.as_str() {
+            "world-register" => self.holdings.reconcile(&world_in(&call.body)?, Some(reply)),
+            "world-unregister" => self.holdings.unregistered(&world_in(&call.body)?),
             _ => {}
         }
-        self.standing.succeeded(&order.command, &order.body, reply)
+        self.registrations.succeeded(&call.command, &call.body, reply)
     }
 
     pub fn hear(&mut self, event: Packet) {
-        self.standing.heard(&event);
+        self.registrations.heard(&event);
         if event.from() == "evict"
             && let Err(error) = self.holdings.evict(&event)
         {
             report(&error.into());
         }
-        self.teller.pass_on(event);
-        self.do_chores();
+        self.sender.pass_on(event);
+        self.run_actions();
     }
 
-    fn do_chores(&mut self) {
-        while let Some(chore) = self.holdings.chores.pop_front() {
-            match chore {
-                Chore::Lost(held, reason) => {
+    fn run_actions(&mut self) {
+        while let Some(action) = self.holdings.actions.pop_front() {
+            match action {
+                Action::Lost(held, reason) => {
                     let player = held.id.as_str().into();
-                    self.teller.tell(Event::PlayerLost { player, epoch: held.epoch, reason });
+                    self.sender.send(Event::PlayerLost { player, epoch: held.epoch, reason });
                 }
-                Chore::Release(entry) => {
-                    self.post("logout".into(), to_body(&entry), Retry::WithOp, Asker::Nobody);
+                Action::Release(entry) => {
+                    self.post("logout".into(), to_body(&entry), Retry::WithOp, Waiter::Nobody);
                 }
             }
         }
@@ -197,7 +197,7 @@ impl Book {
     pub fn disconnected(&mut self, cause: Lost) {
         self.online = false;
         self.abandon(&cause, |retry| retry == Retry::Never);
-        self.teller.tell(Event::Disconnected(cause));
+        self.sender.send(Event::Disconnected(cause));
     }
 
     /// Starts a new connection with what it must be told, and then repeats the unanswered requests.
@@ -205,30 +205,30 @@ impl Book {
         let waiting = Vec::from_iter(self.pending.keys().copied());
         self.online = true;
         self.unsent.clear();
-        let requests = (self.standing.registrations())
+        let requests = (self.registrations.world_requests())
             .chain(self.holdings.courses())
-            .chain(self.standing.subscriptions())
+            .chain(self.registrations.channel_requests())
             // So that a zone with nothing to restore is told too.
             .chain([("ping".into(), to_body(&Done {}))]);
         for (command, body) in Vec::from_iter(requests) {
-            self.post(command, body, Retry::Never, Asker::Resumption);
+            self.post(command, body, Retry::Never, Waiter::Resumption);
         }
         self.unsent.extend(waiting);
     }
 
-    fn restored(&mut self, order: &Order, error: Option<Error>) {
+    fn restored(&mut self, call: &Call, error: Option<Error>) {
         self.resuming -= 1;
-        match (error, world_in(&order.body)) {
-            (Some(Error::Refused(refusal)), Ok(world)) if order.command == "world-register" => {
-                self.standing.worlds.remove(&world);
+        match (error, world_in(&call.body)) {
+            (Some(Error::Refused(refusal)), Ok(world)) if call.command == "world-register" => {
+                self.registrations.worlds.remove(&world);
                 self.holdings.reconcile(&world, None);
-                self.do_chores();
-                self.teller.tell(Event::WorldLost { world: world.as_str().into(), refusal });
+                self.run_actions();
+                self.sender.send(Event::WorldLost { world: world.as_str().into(), refusal });
             }
             (error, _) => error.iter().for_each(report),
         }
         if self.resuming == 0 && self.online {
-            self.teller.tell(Event::Resumed);
+            self.sender.send(Event::Resumed);
         }
     }
 
@@ -237,15 +237,15 @@ impl Book {
         let cause = self.closed.get_or_insert(fault.clone().unwrap_or(Lost::Closed)).clone();
         self.online = false;
         self.abandon(&cause, |_| true);
-        self.standing.worlds.clear();
+        self.registrations.worlds.clear();
         self.holdings.closed();
-        self.do_chores();
-        fault.into_iter().for_each(|fault| self.teller.tell(Event::Closed(fault)));
-        self.teller.end();
+        self.run_actions();
+        fault.into_iter().for_each(|fault| self.sender.send(Event::Closed(fault)));
+        self.sender.end();
     }
 
     fn abandon(&mut self, cause: &Lost, which: impl Fn(Retry) -> bool) {
-        let abandoned = self.pending.iter().filter(|(_, pending)| which(pending.order.retry));
+        let abandoned = self.pending.iter().filter(|(_, pending)| which(pending.call.retry));
         for serial in Vec::from_iter(abandoned.map(|(serial, _)| *serial)) {
             self.settle(serial, Err(cause.clone().into()));
         }

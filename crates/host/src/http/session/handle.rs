@@ -8,18 +8,22 @@ use serde_json::value::RawValue;
 use tokio::sync::oneshot;
 
 use super::{Session, Sessions, ended};
+use crate::http::connection::Reply;
 use crate::http::credentials::{bearer, trust};
-use crate::http::line::Reply;
 use crate::model::Token;
 use crate::model::limits::named::FRAME_BYTES;
 use crate::wire::packet::to_json;
 use crate::wire::{Code, Failure};
 
-pub(in crate::http) struct Visit(Session);
+pub(in crate::http) struct SessionHandle(Session);
 
 impl Sessions {
     /// The session that a request names in its query, or else as its bearer.
-    pub async fn visit(&self, request: &Parts, named: Option<&Token>) -> Result<Visit, Failure> {
+    pub async fn handle(
+        &self,
+        request: &Parts,
+        named: Option<&Token>,
+    ) -> Result<SessionHandle, Failure> {
         let secret = named.map(Token::expose).or_else(|| bearer(request));
         let secret = secret.filter(|secret| Self::claims(secret)).ok_or_else(|| {
             let message = "send the `session` from `/v1/sign-in`, as `?session=` or as the bearer";
@@ -28,20 +32,20 @@ impl Sessions {
         let session = self.find(secret).await?;
         trust(request);
         session.edit(|state| {
-            state.visits += 1;
-            state.visitors += 1;
+            state.requests_begun += 1;
+            state.requests_open += 1;
         });
-        Ok(Visit(session))
+        Ok(SessionHandle(session))
     }
 }
 
-impl Drop for Visit {
+impl Drop for SessionHandle {
     fn drop(&mut self) {
-        self.0.edit(|state| state.visitors -= 1);
+        self.0.edit(|state| state.requests_open -= 1);
     }
 }
 
-impl Visit {
+impl SessionHandle {
     /// Sends one request, and waits for its reply. The request goes on if the caller hangs up.
     pub async fn call(&self, c: &str, op: Option<&str>, d: &RawValue) -> Result<Reply, Failure> {
         #[derive(Serialize)]

@@ -20,41 +20,41 @@ pub(super) fn source(ip: IpAddr) -> IpAddr {
 }
 
 /// Resolves when the place is lost. Dropping it gives the place up.
-pub(super) type Place = oneshot::Receiver<Infallible>;
+pub(super) type Slot = oneshot::Receiver<Infallible>;
 
-pub(super) struct Roster<S> {
+pub(super) struct Slots<S> {
     limit: usize,
     /// Each source's places with their numbers, the oldest first.
-    places: HashMap<S, VecDeque<(u64, oneshot::Sender<Infallible>)>>,
+    taken: HashMap<S, VecDeque<(u64, oneshot::Sender<Infallible>)>>,
     /// How many there are, with those given up since the last count.
     count: usize,
     last_number: u64,
 }
 
-impl<S: Eq + Hash> Roster<S> {
+impl<S: Eq + Hash> Slots<S> {
     pub fn new(limit: usize) -> Self {
-        Self { limit, places: HashMap::new(), count: 0, last_number: 0 }
+        Self { limit, taken: HashMap::new(), count: 0, last_number: 0 }
     }
 
-    pub fn admit(&mut self, source: S) -> Place {
-        let (holder, place) = oneshot::channel();
+    pub fn admit(&mut self, source: S) -> Slot {
+        let (holder, slot) = oneshot::channel();
         (self.count, self.last_number) = (self.count + 1, self.last_number + 1);
-        self.places.entry(source).or_default().push_back((self.last_number, holder));
+        self.taken.entry(source).or_default().push_back((self.last_number, holder));
         if self.count > self.limit {
             self.make_room();
         }
-        place
+        slot
     }
 
     fn make_room(&mut self) {
-        self.places.retain(|_, places| {
-            places.retain(|(_, holder)| !holder.is_closed());
-            !places.is_empty()
+        self.taken.retain(|_, taken| {
+            taken.retain(|(_, holder)| !holder.is_closed());
+            !taken.is_empty()
         });
-        self.count = self.places.values().map(VecDeque::len).sum();
+        self.count = self.taken.values().map(VecDeque::len).sum();
         if self.count > self.limit
             && let Some(busiest) =
-                self.places.values_mut().max_by_key(|places| (places.len(), Reverse(places[0].0)))
+                self.taken.values_mut().max_by_key(|taken| (taken.len(), Reverse(taken[0].0)))
         {
             busiest.pop_front();
             self.count -= 1;
@@ -68,23 +68,23 @@ mod tests {
 
     use super::*;
 
-    fn lost(places: &mut [Place]) -> Vec<bool> {
-        let lost = |place: &mut Place| place.try_recv() == Err(TryRecvError::Closed);
-        places.iter_mut().map(lost).collect()
+    fn lost(taken: &mut [Slot]) -> Vec<bool> {
+        let lost = |slot: &mut Slot| slot.try_recv() == Err(TryRecvError::Closed);
+        taken.iter_mut().map(lost).collect()
     }
 
     #[test]
     fn a_source_that_hoards_places_displaces_only_itself() {
-        let mut roster = Roster::new(3);
-        let mut places = ["peer", "hog", "hog", "hog", "hog"].map(|source| roster.admit(source));
-        assert_eq!(lost(&mut places), [false, true, true, false, false]);
+        let mut slots = Slots::new(3);
+        let mut taken = ["peer", "hog", "hog", "hog", "hog"].map(|source| slots.admit(source));
+        assert_eq!(lost(&mut taken), [false, true, true, false, false]);
     }
 
     #[test]
     fn a_place_that_was_given_up_is_free() {
-        let mut roster = Roster::new(2);
-        let first = roster.admit(());
-        drop(roster.admit(()));
-        assert_eq!(lost(&mut [first, roster.admit(())]), [false, false]);
+        let mut slots = Slots::new(2);
+        let first = slots.admit(());
+        drop(slots.admit(()));
+        assert_eq!(lost(&mut [first, slots.admit(())]), [false, false]);
     }
 }

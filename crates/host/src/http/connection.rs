@@ -25,7 +25,7 @@ use crate::wire::packet::to_json;
 use crate::wire::{Code, Failure, FrameCodec};
 use crate::{Event, Events};
 
-pub(super) struct Line {
+pub(super) struct NodeConnection {
     frames: Framed<DuplexStream, FrameCodec>,
     /// The events that came while a reply was awaited, and their size together.
     early: VecDeque<Bytes>,
@@ -50,9 +50,9 @@ fn present<'de, D: Deserializer<'de>>(value: D) -> Result<bool, D::Error> {
     IgnoredAny::deserialize(value).map(|_| true)
 }
 
-impl Line {
+impl NodeConnection {
     pub async fn open(events: &Events, role: Role, token: Token) -> Result<Self, Refusal> {
-        Self::sign_in(events, SignIn::new(role, token)).await.map(|(line, _)| line)
+        Self::sign_in(events, SignIn::new(role, token)).await.map(|(connection, _)| connection)
     }
 
     /// Gives the reply to `sign-in` too.
@@ -60,10 +60,10 @@ impl Line {
         let (ours, theirs) = tokio::io::duplex(READ_BYTES);
         events.send(Event::Opened(Pipe::Inner(theirs), Origin::Local));
         let frames = Framed::new(ours, FrameCodec::default());
-        let mut line = Self { frames, early: VecDeque::new(), early_bytes: 0 };
-        let reply = line.call("sign-in", d).await?;
+        let mut connection = Self { frames, early: VecDeque::new(), early_bytes: 0 };
+        let reply = connection.call("sign-in", d).await?;
         reply.fields::<IgnoredAny>()?;
-        Ok((line, reply))
+        Ok((connection, reply))
     }
 
     /// For a line that has only signed in, and so has had no event.
