@@ -60,7 +60,7 @@ pub fn table<const N: usize>(
     Vec::from_iter(lines).join("\n")
 }
 
-/// It is drawn only if standard error is a terminal, and leaves nothing behind there.
+/// A progress bar. It is drawn only if standard error is a terminal, and is erased at the end.
 pub fn progress_bar(doing: &'static str, steps: u64) -> ProgressBar {
     let style =
         ProgressStyle::with_template("{msg} {wide_bar} {human_pos}/{human_len}, {eta} left");

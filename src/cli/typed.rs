@@ -1,5 +1,5 @@
-//! What the imports of typed files share: a field that they do not know is skipped, and the user is
-//! told, unless it looks like a slip for one that they do.
+//! What the imports of files that people write by hand share. An unknown field is skipped with a
+//! note, unless it looks like a typo for a known one.
 
 use std::collections::BTreeSet;
 

@@ -37,7 +37,7 @@ impl Inbox {
     }
 }
 
-/// The end of an inbox that packets go into.
+/// The sending half of an [`Inbox`].
 pub(super) struct Slot {
     packets: mpsc::UnboundedSender<(Packet, OwnedSemaphorePermit)>,
     room_bytes: Arc<Semaphore>,
@@ -48,7 +48,7 @@ impl Slot {
         let size = u32::try_from(size_of::<Packet>() + packet.as_str().len());
         let room = Arc::clone(&self.room_bytes).try_acquire_many_owned(size.unwrap_or(u32::MAX));
         let room = room.map_err(|_| Lost::Overrun)?;
-        // Without an inbox, nobody wants it.
+        // If the inbox has been dropped, the packet is discarded.
         self.packets.send((packet, room)).or(Ok(()))
     }
 }

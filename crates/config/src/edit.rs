@@ -222,7 +222,7 @@ impl Draft {
     fn splice(&mut self, range: Range<usize>, new: &str) -> Result<(), Problem> {
         let mut text = self.text.clone();
         text.replace_range(range, new);
-        // The line would be one of a text that nobody will see.
+        // A line number would refer to the edited text, which is not saved, so it is left out.
         self.file = PeersFile::parse(&text).map_err(|bad| Problem::new(bad.cause, bad.remedy))?;
         self.text = text;
         Ok(())

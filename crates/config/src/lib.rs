@@ -80,7 +80,7 @@ pub struct Config {
     pub voters: BTreeSet<NodeName>,
     /// Where the vault is kept, if that is a database and this node is the vault or a standby.
     pub database: Option<Database>,
-    /// On this node or on others.
+    /// Whether the vault is in a database, whether or not this node may serve it.
     pub vault_is_database: bool,
     pub catalogue: Option<Arc<Catalogue>>,
     /// Every listed node but this one.

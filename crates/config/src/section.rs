@@ -76,7 +76,7 @@ impl<'a> Section<'a> {
         let nearest = known.max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
         let mut schemas = self.source.schemas.iter();
         let home = schemas.find(|other| other.settings.contains(&name));
-        // A setting that is only in the wrong place needs a closer match to be taken for a slip.
+        // A name that is valid in another table must be a closer match to be reported as a typo.
         let least = if home.is_some() { 0.8 } else { 0.7 };
         let remedy = match (home, nearest.filter(|known| likeness(known) >= least)) {
             (Some(home), Some(near)) => {

@@ -48,7 +48,7 @@ const IDLE: Duration = Duration::from_secs(300);
 const TTL: Duration = Duration::from_secs(12 * 3600);
 const MAX: usize = 50;
 
-/// Longer than this, an `idle` or a `ttl` is a slip of the unit.
+/// An `idle` or a `ttl` above this is taken for a mistake in the unit.
 const LONGEST_LIFETIME: Duration = Duration::from_secs(366 * 86_400);
 
 pub(super) fn read_all(top: &Section, peers: &[Peer]) -> Result<Vec<Arc<Template>>, Problem> {

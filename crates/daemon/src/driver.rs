@@ -1,7 +1,7 @@
 //! The loop. A turn hands the node all that has happened, and then carries out all that it asks.
 //!
-//! Nothing in a turn waits. The busier the host, the more one turn takes in, and the more shares
-//! one commit and one write to a socket.
+//! Nothing in a turn waits. The busier the host, the more events one turn takes in, and so the more
+//! work shares one commit and one write to a socket.
 
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::pin::pin;

@@ -55,7 +55,8 @@ pub fn run(config: Config, handed: Option<TcpListener>) -> Result<(), Error> {
 async fn serve(config: Arc<Config>, handed: Option<TcpListener>) -> Result<(), Error> {
     let (events, queue) = Events::queue();
     process::catch_signals(&events)?;
-    // The folder comes first: a node that is started twice should hear that, not of a port.
+    // The folder is locked before any port is bound, so that a node which is started twice says so,
+    // and does not report a port in use.
     let folder = StateFolder::lock(&config.state)?;
     let local = match handed {
         Some(socket) => Listener::adopt("listen", config.listen, socket)?,

@@ -57,7 +57,8 @@ impl LiveConfig {
         self.config()
     }
 
-    /// Notes what a dial has opened. If a reload overtook the dial, this is its end.
+    /// Notes the connection that a dial has opened. It is closed if a reload has changed the peer's
+    /// entry meanwhile.
     pub fn end_dial(&mut self, peer: &NodeName, conn: ConnId) -> Option<Input> {
         self.dials.get_mut(peer)?.conn = Some(conn);
         self.end_stale_dials().pop()
@@ -96,8 +97,8 @@ impl LiveConfig {
         inputs
     }
 
-    /// A link that goes where the file no longer says would hide a wrong address until the next
-    /// outage, and would keep trusting a host key that was removed.
+    /// Closes the links that were dialled with settings which have changed. Such a link would hide
+    /// a wrong address until the next outage, and would keep trusting a host key that was removed.
     fn end_stale_dials(&mut self) -> Vec<Input> {
         let now = self.config();
         let mut ends = Vec::new();

@@ -32,7 +32,7 @@ impl Stores {
     ) -> Result<(Self, Stored), Error> {
         let (mut store, stored) = NodeStore::open(&folder, &config.name)?;
         let node = Worker::spawn(store.path().into(), events.clone(), move |commits| {
-            // The node has one commit out at a time: the grouping is its own.
+            // The node groups its writes itself, and has only one commit under way at a time.
             commits.iter().try_for_each(|writes: &Vec<_>| store.commit(writes))?;
             Ok(Input::Committed)
         })?;

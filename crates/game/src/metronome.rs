@@ -30,7 +30,7 @@ pub enum Timing {
 /// All the ticks that have come due, as one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Stroke {
-    /// Of the latest.
+    /// When the latest of them was due.
     pub due: UnixMs,
     /// How many came before it.
     pub missed: u64,

@@ -8,7 +8,7 @@ use super::process::Clock;
 use crate::mesh::Stopwatch;
 use crate::model::Moment;
 
-/// The other side has had all its time.
+/// The error of a wait that has timed out.
 #[derive(Debug)]
 pub struct TimedOut;
 

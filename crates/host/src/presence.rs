@@ -16,7 +16,7 @@ use tracing::warn;
 pub struct Presence(Option<File>);
 
 impl Presence {
-    /// Shows the node at `keys`, and no longer wherever it was shown before.
+    /// Takes the lock on the folder `keys`, and releases the one on any earlier folder.
     pub fn show(&mut self, keys: &Path) {
         // Closing any descriptor of a file ends the process's lock on it, so the old one goes first.
         self.0 = None;

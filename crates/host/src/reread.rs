@@ -13,7 +13,7 @@ use crate::model::limits::WAITING_RELOADS;
 
 #[derive(Debug)]
 pub struct Reading {
-    /// Whom the node has to answer. Nobody, for a signal.
+    /// The requester that the node must answer. There is none for a reload by signal.
     pub request: Option<Serial>,
     pub found: Result<Config, RereadError>,
 }

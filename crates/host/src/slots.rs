@@ -1,7 +1,8 @@
-//! A bounded set of sessions, in which a newcomer displaces an old one and is never turned away.
+//! A bounded number of slots for connections. A new connection is never refused: if all slots are
+//! taken, an old one loses its slot.
 //!
-//! The one to go is the oldest of the source that has the most. So a source that hoards places
-//! only displaces itself.
+//! The loser is the oldest connection of the source that has the most. So a source that opens many
+//! connections only displaces its own.
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, VecDeque};
@@ -11,7 +12,8 @@ use std::net::{IpAddr, Ipv6Addr};
 
 use tokio::sync::oneshot;
 
-/// Whoever has one IPv6 address has its whole /64.
+/// The source that an address counts as. For IPv6 that is its /64, since one host can use all of
+/// that.
 pub(super) fn source(ip: IpAddr) -> IpAddr {
     match ip.to_canonical() {
         IpAddr::V6(ip) => Ipv6Addr::from_bits(ip.to_bits() & (u128::MAX << 64)).into(),
@@ -19,14 +21,14 @@ pub(super) fn source(ip: IpAddr) -> IpAddr {
     }
 }
 
-/// Resolves when the place is lost. Dropping it gives the place up.
+/// Resolves when the slot is taken away. Dropping it frees the slot.
 pub(super) type Slot = oneshot::Receiver<Infallible>;
 
 pub(super) struct Slots<S> {
     limit: usize,
-    /// Each source's places with their numbers, the oldest first.
+    /// The slots of each source with their serial numbers, the oldest first.
     taken: HashMap<S, VecDeque<(u64, oneshot::Sender<Infallible>)>>,
-    /// How many there are, with those given up since the last count.
+    /// The number of slots in `taken`, including those that were freed since `make_room` last ran.
     count: usize,
     last_number: u64,
 }

@@ -11,7 +11,7 @@ use super::{Item, ItemId, Json, MapName, Name, PlayerId, Stamp, UnixMs};
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Mailbag {
-    /// What this version of the record sends. Only the one in the journal has any.
+    /// The letters that this version of the record sends. Only a version in the journal has any.
     pub outgoing: Vec<Outgoing>,
     pub inbox: Vec<Letter>,
     /// How many letters the record has ever taken from its mailbox in the vault.
@@ -74,7 +74,7 @@ pub struct Letter {
     pub items: Vec<Item>,
     #[serde(skip_serializing_if = "is_default")]
     pub coins: u64,
-    /// Of an order, and of the shop's answer to it.
+    /// The terms of an order to a shop. The shop's answer repeats them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub order: Option<u64>,
     /// Why it is back with its sender.

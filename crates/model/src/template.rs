@@ -25,7 +25,7 @@ pub struct Template {
     pub warm: usize,
 }
 
-/// All that makes the process what it is.
+/// The program, arguments and environment with which an instance is started.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Recipe {
     pub program: String,

@@ -101,7 +101,7 @@ impl Header {
         Ok(())
     }
 
-    /// Files that were joined have it again.
+    /// Whether a row repeats the header, as happens in files that were joined.
     fn is_repeated_by(&self, row: &[Field]) -> bool {
         let is_same =
             |(field, name): (&Field, &String)| field.text.trim().eq_ignore_ascii_case(name);

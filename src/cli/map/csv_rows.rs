@@ -23,7 +23,8 @@ impl<'a> Rows<'a> {
         Self { rest: text, separator, number: 0 }
     }
 
-    /// That of the last row read, as a spreadsheet counts: a line break in quotes starts no row.
+    /// The number of the last row read, as a spreadsheet counts: a line break in quotes starts no
+    /// row.
     pub fn number(&self) -> usize {
         self.number
     }

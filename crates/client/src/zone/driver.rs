@@ -1,4 +1,5 @@
-//! The task that carries a zone's books over as many connections as it takes.
+//! The task that sends a zone's requests and reads its replies, and reconnects when the connection
+//! ends.
 
 use std::collections::HashMap;
 use std::future::pending;
@@ -19,7 +20,7 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 #[derive(Debug)]
 pub(super) struct Shared {
     pub state: Mutex<ZoneState>,
-    /// The book has something to send.
+    /// Notified when a request has been queued.
     pub queued: Notify,
 }
 

@@ -57,11 +57,12 @@ impl Events {
     }
 }
 
-/// The end that events go into.
+/// The sending half of [`Events`].
 #[derive(Debug)]
 pub(super) struct EventSender {
     queue: Option<mpsc::UnboundedSender<Queued>>,
-    /// In bytes. The library's own events have theirs apart, so that no flood of chat displaces one.
+    /// The bytes that unread events may still take. The library's own events have a separate
+    /// budget, so that a flood of chat cannot displace one.
     room: Arc<Semaphore>,
     own_room: Arc<Semaphore>,
     overrun: bool,
@@ -78,7 +79,8 @@ impl EventSender {
         self.put_within(Arc::clone(&self.own_room), event, 0);
     }
 
-    /// To stop reading the socket instead would also stop the replies that the game may be awaiting.
+    /// Queues an event of the node, or drops it if the queue is full. Waiting for room would also
+    /// hold up the replies that the game may be awaiting.
     pub fn pass_on(&mut self, packet: Packet) {
         let bytes = packet.as_str().len();
         self.put_within(Arc::clone(&self.room), Event::Node(packet), bytes);

@@ -1,4 +1,4 @@
-//! Whom this zone holds, kept true from the requests, replies and events that pass.
+//! The players that this zone holds, as its requests, replies and events show them.
 //!
 //! A player leaves in one of two ways: their own handoff or logout succeeds, or they are `Lost`.
 
@@ -12,7 +12,7 @@ use super::{LossReason, Status, locked};
 use crate::model::{Json, PlayerId, WorldName};
 use crate::{Code, Error, Packet};
 
-/// What the holdings need done.
+/// Something that `ZoneState` must do after the players have changed.
 #[derive(Debug)]
 pub(super) enum Action {
     Lost(Arc<Held>, LossReason),
@@ -23,20 +23,25 @@ pub(super) enum Action {
 #[derive(Debug)]
 struct Holding {
     held: Arc<Held>,
-    /// The undecided requests that would take the player from this zone, and the logouts among them.
+    /// How many unanswered requests would take the player from this zone, and how many of those are
+    /// logouts.
     departures: usize,
     logouts: usize,
-    /// The node does not hold them. An undecided departure may yet tell why.
+    /// The node no longer has the player for this zone. That is not reported as a loss while a
+    /// departure is unanswered, since the departure may be the cause.
     missing: bool,
     /// The last course that the node took. It keeps none across a restart.
     course: Option<(String, Json)>,
-    /// How many requests with mail have named them, and how many had when their last save was asked.
+    /// How many requests have sent mail for this player, and what that count was when the last
+    /// successful save was queued.
     mailings: u64,
     mailings_saved: u64,
 }
 
 impl Holding {
-    /// For a logout of the library's own. The last save stands if the state could double a letter.
+    /// The entry for a logout that the library makes by itself. If mail was sent since the last
+    /// save, the state may still contain what was mailed. It is then left out, and the last save
+    /// stands.
     fn logout_entry(&self) -> Entry {
         let Held { id, epoch, .. } = &*self.held;
         let is_in_doubt = self.mailings > self.mailings_saved;
@@ -52,7 +57,8 @@ pub(super) struct AffectedPlayers(Vec<(PlayerId, u64, u64)>);
 pub(super) struct Holdings {
     pub actions: VecDeque<Action>,
     players: BTreeMap<PlayerId, Holding>,
-    /// Those whom only the node lists. A repeated grant may explain them.
+    /// Players that the node lists for this zone, and the zone does not know. They are logged out
+    /// once no login or claim is unanswered, since the reply to one may be for them.
     unknown: BTreeMap<PlayerId, Option<u64>>,
     grants: usize,
 }
@@ -109,7 +115,8 @@ impl Holdings {
             let Entry { player, epoch, state, .. } = entry;
             let Some(holding) = self.at(&player, epoch) else { continue };
             if state.is_some() && (departs(command) || command == "save") {
-                // Or an eviction would write an older state over this one.
+                // Remember this state, or the logout after an eviction would save an older one over
+                // it.
                 *locked(&holding.held.state) = state;
             }
             holding.mailings += u64::from(has_mail);

@@ -205,7 +205,8 @@ impl Zone {
 
     async fn admit(&self, command: &str, fields: impl Serialize) -> Result<Player, Error> {
         let (reply, granted) = self.request(command, fields, true).await?;
-        // Only a reply that cannot be read grants nobody, and reading it again says why.
+        // The player is missing only if the reply could not be parsed. Parsing it again gives the
+        // error.
         let held = granted.map_or_else(|| player::Held::granted_by(reply).map(Arc::new), Ok)?;
         Ok(Player { zone: self.clone(), held })
     }
@@ -284,7 +285,8 @@ fn party(players: &[&Player]) -> impl Serialize + use<> {
     BTreeMap::from([("players", Vec::from_iter(players.iter().map(|player| player.held.entry())))])
 }
 
-/// No code of the game runs under these locks, so a panic elsewhere leaves the books whole.
+/// Locks `mutex` even if it is poisoned. No code of the game runs under these locks, so its panics
+/// cannot leave the state half changed.
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -17,7 +17,7 @@ pub struct Options {
     heartbeat: Option<Duration>,
 }
 
-/// All that it takes to connect again as the same run.
+/// The address and the sign-in with which the zone reconnects as the same run.
 #[derive(Debug)]
 pub(super) struct Dial {
     pub address: SocketAddr,

@@ -42,7 +42,7 @@ impl fmt::Debug for Boarding {
     }
 }
 
-/// What the game's handles and the zone's books share.
+/// The part of a player that the game's [`Player`] handles share with the zone's state.
 #[derive(Debug)]
 pub(super) struct Held {
     pub id: PlayerId,

@@ -15,7 +15,7 @@ const RESET_BY_NULL: [&str; 4] = ["allow", "capacity", "link", "meta"];
 #[derive(Debug, Default)]
 pub(super) struct Registrations {
     pub worlds: BTreeMap<WorldName, BTreeMap<String, Json>>,
-    /// How far each has been read.
+    /// The `seq` of the last event that was received on each channel.
     channels: BTreeMap<ChannelName, u64>,
 }
 

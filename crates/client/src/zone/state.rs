@@ -1,4 +1,5 @@
-//! A zone's books: its unanswered requests, and what they have made of its players and worlds.
+//! The state of a zone: its unanswered requests, and the players and worlds that it has by the
+//! replies so far.
 //!
 //! Every request is settled exactly once. One that is safe to repeat waits through any outage.
 
@@ -19,10 +20,10 @@ use crate::wire::packet::to_body;
 use crate::wire::reply::Done;
 use crate::{Code, Error, Lost, Packet, Refusal};
 
-/// More than a request adds to its command and its fields.
+/// An upper bound on the bytes that a packet has beside its command and its fields.
 const ENVELOPE_BYTES: usize = 128;
 
-/// A reply, and the player whom it grants.
+/// A reply and, for a login or a claim, the player that it gives to this zone.
 pub(super) type Answer = Result<(Packet, Option<Arc<Held>>), Error>;
 
 /// What becomes of a request that is unanswered when its connection ends.
@@ -61,12 +62,12 @@ pub(super) struct ZoneState {
     pub online: bool,
     closed: Option<Lost>,
     sender: EventSender,
-    /// By their serial numbers, which are their `op` too.
+    /// The unanswered requests by serial number. The number is also the request's `op`.
     pending: BTreeMap<u64, Pending>,
     pending_bytes: usize,
     last_serial: u64,
     unsent: VecDeque<u64>,
-    /// The unanswered requests of the resumption.
+    /// How many of the requests that restore the zone after a reconnection are still unanswered.
     resuming: usize,
 }
 
@@ -200,7 +201,8 @@ impl ZoneState {
         self.sender.send(Event::Disconnected(cause));
     }
 
-    /// Starts a new connection with what it must be told, and then repeats the unanswered requests.
+    /// Registers the worlds, courses and subscriptions again on a new connection, and then repeats
+    /// the unanswered requests.
     pub fn resume(&mut self) {
         let waiting = Vec::from_iter(self.pending.keys().copied());
         self.online = true;
@@ -208,7 +210,7 @@ impl ZoneState {
         let requests = (self.registrations.world_requests())
             .chain(self.holdings.courses())
             .chain(self.registrations.channel_requests())
-            // So that a zone with nothing to restore is told too.
+            // The last reply causes `Event::Resumed`, so there must be at least one request.
             .chain([("ping".into(), to_body(&Done {}))]);
         for (command, body) in Vec::from_iter(requests) {
             self.post(command, body, Retry::Never, Waiter::Resumption);
@@ -252,7 +254,7 @@ impl ZoneState {
     }
 }
 
-/// For a failure that no caller awaits.
+/// Logs the failure of a request that no caller awaits.
 fn report(error: &Error) {
     if !matches!(error, Error::Lost(_)) && error.code() != Some(Code::NotYours) {
         tracing::warn!("a request of the zonemesh client has failed: {error}");

@@ -120,7 +120,8 @@ impl SuperCell {
     }
 }
 
-/// A super-cell in the making. No cell is put twice, so the palette cannot outgrow the square.
+/// Builds a super-cell. No cell is set twice, so the palette has no more entries than the square
+/// has cells.
 #[derive(Debug, Default)]
 struct Builder {
     drawn: SuperCell,

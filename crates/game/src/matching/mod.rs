@@ -57,24 +57,24 @@ pub struct Pool<K> {
 
 #[derive(Debug)]
 pub struct Round<K> {
-    /// Their parties have left the pool.
+    /// The matches that were made. Their parties have been removed from the pool.
     pub matches: Vec<Vec<Party<K>>>,
-    /// How soon time alone may make another.
+    /// How soon another match may become possible without a new party joining.
     pub again: Option<Duration>,
 }
 
 #[derive(Debug)]
 pub struct Latecomers<K> {
-    /// They have left the pool.
+    /// The parties that join the match. They have been removed from the pool.
     pub parties: Vec<Party<K>>,
-    /// How soon time alone may bring more.
+    /// How soon more of the waiting parties may become acceptable.
     pub again: Option<Duration>,
 }
 
 /// The best match that one party can have at present.
 struct Choice<K> {
     parties: Vec<Party<K>>,
-    /// From when on it need not be held out for a fuller one.
+    /// The time from which the match is made as it is, without waiting for more players.
     ripe_at: Micros,
 }
 

@@ -43,7 +43,7 @@ struct Part {
     id: Option<StoreId>,
 }
 
-/// Passes bytes on, and sums them.
+/// Writes bytes through, and computes their SHA-256.
 struct HashingWriter<W> {
     sum: Sha256,
     to: W,

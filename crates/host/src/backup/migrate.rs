@@ -62,7 +62,7 @@ impl<'a> Migration<'a> {
         }
         let path = self.incoming.scratch.path().join(Store::Vault.incoming_file());
         drop(database::download(self.database, &path, progress)?);
-        // A standby that has started meanwhile has made the copy an old one.
+        // Fail if a standby has begun to serve meanwhile, since the copy is then out of date.
         database::summary(self.database)?;
         self.incoming.give(self.config, &path)?;
         self.incoming.swap_in(self.config)

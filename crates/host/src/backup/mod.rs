@@ -54,7 +54,8 @@ pub fn write(config: &Config, path: &Path) -> Result<Written, Error> {
     let unwritable = |cause| Error::Write { path: path.into(), cause };
     let mut file = WholeFile::create(path).map_err(unwritable)?;
     let [node_copy, copy] = Store::ALL.map(|store| file.scratch().join(store.file()));
-    // It goes first, so that its journal reaches back to all that the vault's copy lacks.
+    // The node's store is copied first, so that its journal still has every change that the copy of
+    // the vault lacks.
     let stored = Store::Node.copy(state, &node_copy).and_then(|()| read_node_copy(&node_copy));
     let stored = match stored {
         Err(Fault::Damaged(_)) => None,

@@ -31,7 +31,8 @@ pub enum Pipe {
     Inner(DuplexStream),
 }
 
-/// Changes while bytes arrive underneath a pipe, even if it has nothing to give yet.
+/// Is notified when bytes arrive on the socket under a pipe, even if they do not make a whole SSH
+/// packet yet.
 pub(super) type Activity = watch::Receiver<()>;
 
 /// The reading half of a pipe.
@@ -54,7 +55,8 @@ pub(super) trait Sink {
 
 /// Dropping this closes the connection.
 struct Handle {
-    /// The node bounds this queue, by what it is told has been sent.
+    /// The queue has no bound of its own. The node limits what it has queued and not yet seen
+    /// reported as sent.
     outgoing: mpsc::UnboundedSender<Bytes>,
     paused: watch::Sender<bool>,
 }

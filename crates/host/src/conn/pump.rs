@@ -14,7 +14,7 @@ use crate::mesh::{ConnId, Input};
 use crate::model::limits::CLOSING_TIME;
 use crate::{Event, Events, patience};
 
-/// Sends under this size are gathered, into writes of the next.
+/// Sends under this size are joined into larger writes.
 const SMALL_BYTES: usize = 16 << 10;
 const GATHER_BYTES: usize = 64 << 10;
 
@@ -24,7 +24,7 @@ const WRITE_BYTES: usize = 256 << 10;
 pub(super) struct Pump {
     pub conn: ConnId,
     pub events: Events,
-    /// Its sender goes when the node closes the connection.
+    /// The sender of this is dropped when the node closes the connection.
     pub paused: watch::Receiver<bool>,
     /// A permit for each connection that may take its time over closing.
     pub closing: Arc<Semaphore>,
@@ -60,8 +60,8 @@ impl Pump {
         std::future::pending().await
     }
 
-    /// Reads to the end, even after the close: a socket that is closed with bytes unread is reset,
-    /// and the reset can wipe out our last words before the other side has read them.
+    /// Reads to the end, even after the close. A socket that is closed with bytes unread is reset,
+    /// and the reset can discard our last packets before the other side has read them.
     async fn read(&self, source: &mut impl Source) {
         let conn = self.conn;
         let mut paused = self.paused.clone();

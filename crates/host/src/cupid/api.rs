@@ -39,7 +39,8 @@ fn json(body: &impl Serialize) -> Response {
     ([(header::CONTENT_TYPE, "application/json")], to_json(body)).into_response()
 }
 
-/// For what Cupid's client never causes. The connection ends, so no body is ever read.
+/// Refuses a request that Cupid's client would never send. It closes the connection, so no body is
+/// ever read.
 fn refuse(status: StatusCode) -> Response {
     (status, [(header::CONNECTION, "close")], status.to_string()).into_response()
 }

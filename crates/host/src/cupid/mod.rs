@@ -36,7 +36,7 @@ use crate::patience::HttpTimer;
 
 const REBIND_TIME: Duration = Duration::from_secs(1);
 
-/// What the ports have for the node. The rates bound how many there are.
+/// A request from a Cupid port to the node. The rate limits bound how many can be queued.
 pub enum Call {
     Poll(Poller, oneshot::Sender<Answer>),
     Cancel(Poller),
@@ -107,7 +107,7 @@ pub async fn serve(mut config: watch::Receiver<Arc<Config>>, events: Events) {
     }
 }
 
-/// When this ends, so does every connection, for it loses its place.
+/// Accepts connections. Dropping this future drops their slots, which closes them all.
 async fn accept(listener: Listener, port: Arc<Port>) {
     let mut slots = Slots::new(CUPID_CONNECTIONS);
     loop {

@@ -15,7 +15,8 @@ use crate::model::limits::BODY_BYTES;
 use crate::model::{PlayerId, Record};
 use crate::store::Row;
 
-/// With these, what is remembered stays below about 20 MiB. At the bound, all of it is forgotten.
+/// These bounds keep the cached rows below about 20 MiB. When one is reached, the whole cache is
+/// dropped.
 const KNOWN_ROWS: usize = 50_000;
 const KNOWN_ROW_BYTES: usize = 256;
 
@@ -28,7 +29,7 @@ pub(super) struct Buffer {
     rows: Rows,
     records: BTreeMap<PlayerId, Record>,
     resting: BTreeMap<PlayerId, bool>,
-    /// Of the writes that have gathered.
+    /// The size of the writes that have not been sent yet.
     bytes: usize,
 }
 

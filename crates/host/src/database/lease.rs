@@ -91,7 +91,8 @@ impl Session {
     fn begin_term(&mut self, node: &NodeName) -> Result<u64, Fault> {
         // A newer release may have changed the tables while this node stood by.
         self.has_store()?;
-        // By the clock too, so that a database that has gone backwards uses no number twice.
+        // The number is also at least the clock's time, so that a database restored from a backup
+        // does not use one twice.
         let take = format!(
             "UPDATE $store
              SET term = GREATEST(term + 1, {NOW}), holder = ?, leased_until = {NOW} + {LEASE_MS}"

@@ -9,7 +9,8 @@ use crate::store::Row;
 
 type Result<T = ()> = std::result::Result<T, Fault>;
 
-/// No id is empty, so none stands before all.
+/// An id is never empty, so the empty text sorts before all of them and stands for "from the
+/// start".
 fn after(player: Option<&PlayerId>) -> (&str,) {
     (player.map_or("", PlayerId::as_str),)
 }

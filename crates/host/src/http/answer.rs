@@ -16,7 +16,8 @@ pub(super) struct Refusal {
 }
 
 impl Refusal {
-    /// For the few cases that HTTP has a closer word for than the failure's code gives.
+    /// Sets the HTTP status, for the few cases in which HTTP has a more exact one than the
+    /// failure's code maps to.
     pub fn under(self, status: StatusCode) -> Self {
         Self { status, ..self }
     }

@@ -38,7 +38,7 @@ pub(super) struct Reply {
     error: Option<Code>,
 }
 
-/// What tells packets apart. The rest is skipped, however deep it nests.
+/// The fields that tell a reply from an event. The rest is skipped, however deep it nests.
 #[derive(Deserialize)]
 struct Head {
     #[serde(rename = "id", default, deserialize_with = "present")]
@@ -66,7 +66,8 @@ impl NodeConnection {
         Ok((connection, reply))
     }
 
-    /// For a line that has only signed in, and so has had no event.
+    /// Gives up the stream of frames. Call it right after the sign-in, or events that were read
+    /// early are lost.
     pub fn into_frames(self) -> Framed<DuplexStream, FrameCodec> {
         self.frames
     }
@@ -133,7 +134,8 @@ impl IntoResponse for Reply {
     }
 }
 
-/// Both ends are ours, so a line fails only when the node lets go of it.
+/// The refusal for any failure of a [`NodeConnection`]. Both ends are in this process, so one fails
+/// only when the node drops it.
 pub(super) fn hung_up<Cause>(_: Cause) -> Refusal {
     Code::NodeUnreachable.because("the node is stopping; ask again once it is back").into()
 }

@@ -1,4 +1,4 @@
-//! From `Authorization: Bearer …` to a line that is signed in.
+//! Turns `Authorization: Bearer …` into a connection to the node that is signed in.
 //!
 //! This only tells which role a bearer is meant for. The node judges the token, and counts and logs
 //! what it refuses.
@@ -61,7 +61,8 @@ pub(super) fn bearer(request: &Parts) -> Option<&str> {
     scheme.eq_ignore_ascii_case("bearer").then(|| bearer.trim())
 }
 
-/// The node speaks of the one role that it was asked for.
+/// Rewords a refusal to name both token files. The node's own message names only that of the role
+/// which was tried.
 fn name_both_files(refusal: Refusal) -> Refusal {
     let message = "the token is not a line of this node's zone.token or operator.token";
     match refusal.code() {

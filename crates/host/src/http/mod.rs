@@ -1,8 +1,8 @@
 //! HTTP: health, metrics, every command, sessions for zones, and the console.
 //!
-//! To the node, HTTP is one more client. Every command that is sent here goes over a [`connection::NodeConnection`], a
-//! connection within the process that signs in and sends frames as a zone does. So tokens, roles,
-//! limits and commands have their rules in one place, and none of them is here.
+//! To the node, HTTP is one more client. Every command that is sent here goes over a
+//! [`connection::NodeConnection`], which signs in and sends frames as a zone does. So tokens,
+//! roles, limits and commands have their rules in one place, and none of them is here.
 
 mod answer;
 mod connection;

@@ -1,8 +1,9 @@
 //! The connections to the HTTP port: how many there may be, and how long one may keep silent.
 //!
-//! A new connection is always served. When there is no room, the oldest that has shown no token
-//! makes way, so a crowd of idle ones locks nobody out. But such strangers keep a quarter of the
-//! places: a health check is one, and must not be displaced by the very next zone that connects.
+//! A new connection is always served. When there is no room, the oldest one that has shown no token
+//! is closed, so a crowd of idle connections locks nobody out. Connections without a token still
+//! keep a quarter of the limit: a health check has none, and must not be displaced by the very next
+//! zone that connects.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};

@@ -1,7 +1,8 @@
-//! The helper that isolates itself, and then becomes the server, which so is the node's own child.
+//! The helper that isolates itself and then executes the server, so that the server is the node's
+//! own child.
 //!
-//! It gets its orders from the socket that is its standard error. A template's variables, such as `LD_PRELOAD`, thus apply only to
-//! the server, and not to a process that is not isolated yet.
+//! It reads an [`ExecSpec`] from the socket that is its standard error. So a template's variables,
+//! such as `LD_PRELOAD`, apply only to the server, and not to a process that is not isolated yet.
 
 use std::convert::Infallible;
 use std::ffi::OsString;
@@ -22,7 +23,7 @@ use super::isolation::Plan;
 pub(super) struct ExecSpec {
     pub program: OsString,
     pub arguments: Vec<OsString>,
-    /// Of two with one name, the later counts.
+    /// If a variable is listed twice, the later value counts.
     pub env: Vec<(OsString, OsString)>,
     pub dir: OsString,
     pub isolation: Option<Plan>,

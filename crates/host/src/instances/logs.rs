@@ -85,7 +85,7 @@ impl Logs {
     }
 }
 
-/// A byte of one of a log's files, whichever name that has by now.
+/// An offset in one of a log's files, which stays valid when a rotation renames that file.
 #[derive(Clone, Copy)]
 struct FileOffset {
     file: Identity,

@@ -39,7 +39,8 @@ use crate::mesh::stored::Serial;
 
 pub struct Processes {
     launcher: Arc<Launcher>,
-    /// An instance gets three orders at most.
+    /// The queue to each instance's task. It needs no bound, since an instance gets three orders at
+    /// most.
     watches: BTreeMap<Serial, UnboundedSender<Order>>,
     connections: Arc<Mutex<Connections>>,
     events: Events,
@@ -93,7 +94,7 @@ impl Processes {
     }
 
     fn order(&self, id: Serial, order: Order) {
-        // A watch that has ended has said so, and the node is about to hear it.
+        // If the task has ended, its report of that is already on the way to the node.
         self.watches.get(&id).and_then(|watch| watch.send(order).ok()).unwrap_or_default();
     }
 
@@ -120,7 +121,7 @@ impl Identity {
     }
 }
 
-/// What these locks guard is whole after every step, so a panic elsewhere spoils nothing.
+/// Locks `mutex` even if it is poisoned. What these locks guard is consistent after every step.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

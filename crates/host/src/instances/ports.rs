@@ -14,14 +14,14 @@ use socket2::{Domain, Socket, Type};
 
 use crate::wire::{Code, Failure};
 
-/// To be this far from every other instance comes before all else.
+/// Keeping this distance from every other instance has priority over all other preferences.
 const NEEDED_DISTANCE: u16 = 8;
 
 /// Beyond this distance chance decides, which keeps two nodes on one host out of each other's way.
 const AMPLE_DISTANCE: u16 = 64;
 
-/// A port rests after use, so that a late client meets no new match, and a server no closing
-/// connection.
+/// How long a freed port is avoided, so that a late client does not reach a new match, and a new
+/// server does not meet a closing connection.
 const REST: Duration = Duration::from_secs(60);
 
 type Span = RangeInclusive<u16>;

@@ -51,12 +51,12 @@ struct Watched {
     family: Family,
     /// Absent if an earlier run of the node started it.
     child: Option<Child>,
-    /// Absent then too, and once it has ended.
+    /// Absent if an earlier run of the node started the process, or if the relay has ended.
     relay: Option<Child>,
     /// Absent if it cannot be opened again.
     log: Option<Log>,
     search: Option<Arc<Mutex<Search>>>,
-    /// What has yet to be seen.
+    /// The sign of readiness that has not been seen yet.
     awaited: Ready,
 }
 
@@ -118,7 +118,7 @@ impl Watch {
         self.events.send(Event::Input(Input::Process(Report::Of(self.id, news))));
     }
 
-    /// Until the first process ends.
+    /// Watches the instance until its main process ends.
     async fn follow(&mut self, watched: &mut Watched) {
         let started = Instant::now();
         let (how, is_clean) = loop {
@@ -147,7 +147,7 @@ impl Watch {
         self.report(News::Exited { how, is_clean, output: watched.quote().await });
     }
 
-    /// Until all that it started has ended too.
+    /// Waits until every process that the instance started has ended too.
     async fn finish(mut self, mut watched: Watched, world: WorldName) {
         let ended = Instant::now();
         loop {
@@ -221,7 +221,8 @@ impl Watched {
     }
 }
 
-/// The longer something has taken so far, the less a moment more matters.
+/// The pause before the next check. It grows with the time waited so far, since a short delay
+/// matters less by then.
 fn pause_after(start: Instant) -> Duration {
     (start.elapsed() / 10).clamp(SHORTEST_PAUSE, LONGEST_PAUSE)
 }

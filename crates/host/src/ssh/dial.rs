@@ -70,7 +70,7 @@ async fn take<T>(
     outcome.unwrap_or(Err(Failure::TimedOut)).map_err(|failure| (step, failure))
 }
 
-/// One address at least.
+/// Resolves the name to at least one address, or fails.
 async fn resolve(address: &Address) -> Result<Vec<SocketAddr>, Failure> {
     let addresses = Vec::from_iter(lookup_host((&*address.host, address.port)).await?);
     if addresses.is_empty() {

@@ -27,7 +27,7 @@ pub use tunnel::Tunnel;
 /// dialler need not know that.
 const PEERING_PORT: SocketAddr = SocketAddr::new(IpAddr::V6(Ipv6Addr::LOCALHOST), 5005);
 
-/// The most that russh recommends.
+/// The largest size that russh recommends.
 const PACKET_BYTES: u32 = 65_535;
 
 fn identification() -> SshId {

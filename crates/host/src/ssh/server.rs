@@ -33,7 +33,8 @@ use crate::slots::{Slot, Slots, source};
 use crate::{Event, Events};
 
 pub struct Server {
-    /// As it is now: a reload changes the host key of new sessions, and ends those of removed keys.
+    /// The current configuration. A reload changes the host key of new sessions, and ends the
+    /// sessions of removed keys.
     config: watch::Receiver<Arc<Config>>,
     pub(super) rekeying: Limits,
     events: Events,
@@ -73,7 +74,8 @@ impl Server {
     }
 }
 
-/// Runs one session until it ends, or has outstayed its welcome.
+/// Runs one session until it ends. The session is cut off if it does not authenticate in time,
+/// loses its slot, has its key removed, or stays without a channel.
 async fn run_session(shared: Arc<Server>, stream: TcpStream, anonymous_slot: Slot) {
     let (socket, read_ahead) = Socket::new(stream);
     let (welcome, welcomed) = oneshot::channel();
@@ -102,7 +104,8 @@ async fn run_session(shared: Arc<Server>, stream: TcpStream, anonymous_slot: Slo
             }
         }
     };
-    // Strangers fail all day on a public port, and the node reports the end of a peer's link.
+    // Nothing is logged here: scanners fail all day on a public port, and the node itself reports
+    // the end of a peer's link.
     tokio::select! {
         _ = session => {}
         () = expired => {}
@@ -157,11 +160,12 @@ impl PeerKey {
     }
 }
 
-/// The other end of one session.
+/// Answers the SSH requests of one client.
 struct SessionHandler {
     shared: Arc<Server>,
     peer: Option<PeerKey>,
-    /// Tells [`run_session`] that it has signed in, and of its place among that peer's sessions.
+    /// Tells [`run_session`] that the client has authenticated, and hands over its slot among that
+    /// peer's sessions.
     welcome: Option<oneshot::Sender<(PeerKey, Slot)>>,
     read_ahead: ReadAhead,
     activity: Activity,

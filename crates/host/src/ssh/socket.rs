@@ -23,10 +23,11 @@ use crate::conn::Activity;
 use crate::model::limits::SSH_WINDOW_BYTES;
 
 const READ_BYTES: usize = 16 << 10;
-/// The pulse beats no faster than this.
-const PULSE_GAP: Duration = Duration::from_millis(250);
+/// The shortest time between two reports that bytes have arrived.
+const ACTIVITY_GAP: Duration = Duration::from_millis(250);
 
-/// How far a socket may read ahead of a blocked write. A stranger gets nothing.
+/// How far a socket may read ahead of a blocked write. It is zero until the other side has
+/// authenticated.
 #[derive(Clone, Default)]
 pub(super) struct ReadAhead(Arc<AtomicUsize>);
 
@@ -63,7 +64,7 @@ impl Socket {
     }
 
     fn note_arrival(&mut self) {
-        if self.last_pulse.elapsed() >= PULSE_GAP {
+        if self.last_pulse.elapsed() >= ACTIVITY_GAP {
             self.last_pulse = Instant::now();
             self.activity.send_replace(());
         }

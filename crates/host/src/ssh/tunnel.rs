@@ -64,7 +64,8 @@ impl Reader {
 impl Source for Reader {
     async fn receive(&mut self) -> io::Result<BytesMut> {
         let mut bytes = BytesMut::from(self.packet().await.unwrap_or_default());
-        // Small packets share a turn. A large one is not worth copying for that.
+        // Small packets are joined into one read. A large one is passed on as it is, to save the
+        // copy.
         while bytes.len() < READ_BYTES / 2
             && let Some(more) = self.packet().now_or_never().flatten()
         {

@@ -18,16 +18,16 @@ use crate::mesh::stored::StoreId;
 use crate::model::limits::{STORE_CACHE_BYTES, STORE_LOG_BYTES};
 
 pub(super) const FORMAT_VERSION: i32 = 3;
-/// The first that a release wrote.
+/// The oldest format that any release has written.
 const OLDEST_FORMAT: i32 = 2;
 
 /// A store up to this size is checked whole at the start, which takes some milliseconds.
 const SMALL_STORE_BYTES: u64 = 8 << 20;
 
-/// More than either store has statements.
+/// The size of the statement cache, which has room for all statements of either store.
 const CACHED_STATEMENTS: usize = 48;
 
-/// Returns what the operator should know of it.
+/// Upgrades a store by one format, and returns notices for the operator.
 type Migration = fn(&Connection) -> Result<Vec<String>, Fault>;
 
 /// What sets a node's store and the vault's apart.
@@ -100,7 +100,8 @@ impl StoreFile {
 }
 
 impl Drop for StoreFile {
-    /// Only a sound store has its log folded in. Any other is left exactly as it is.
+    /// Checkpoints the write-ahead log only if the last transaction succeeded. Otherwise the files
+    /// are left exactly as they are.
     fn drop(&mut self) {
         // If this fails, the log stays, and that loses nothing.
         self.db.set_db_config(KEEP_LOG_ON_CLOSE, !self.sound).unwrap_or_default();

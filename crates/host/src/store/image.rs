@@ -107,7 +107,8 @@ impl Image {
         Ok(Self { db, path: path.into(), id, is_shared: false })
     }
 
-    /// Drops all but the rows, which must be those of one moment.
+    /// Removes the Raft log and the replica's state, and leaves only the vault's rows. Fails if the
+    /// replica was still fetching those.
     fn leave_lineage(&mut self) -> Result<(), Fault> {
         let meta =
             self.db.query_one("SELECT checksum, value FROM replica", [], |row| value(row, 0));

@@ -58,7 +58,7 @@ impl From<replica::Fault<Self>> for Fault {
 #[derive(Debug)]
 enum State {
     Missing,
-    /// It is for the replica to say whether the node can do without it.
+    /// The replica decides whether the node can go on without the file.
     Damaged(String),
     Open(StoreFile),
 }

@@ -81,7 +81,8 @@ impl Budget {
     }
 }
 
-/// The depth below `depth`. Whatever calls itself on a file's say-so asks here first.
+/// Returns `depth` plus one, or fails at the limit. Every recursion that a file can cause calls
+/// this first.
 pub fn deeper(depth: usize) -> anyhow::Result<usize> {
     let limit = named::TILED_DEPTH;
     ensure!(depth < limit.value, "something in it contains itself, or is nested past {limit}");

@@ -1,4 +1,4 @@
-//! One HTTP request's use of a session. While there is one, the session is not silent.
+//! A session in use by one HTTP request. The heartbeat does not run out while such a handle exists.
 
 use std::time::Duration;
 

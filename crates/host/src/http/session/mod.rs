@@ -27,11 +27,11 @@ use crate::wire::{Code, Failure};
 /// Tells a session from a token, so that one which has ended is not logged as a wrong token.
 const PREFIX: &str = "session.";
 
-/// What a session's keeper and its visits share.
+/// What a session's task shares with the HTTP requests that use the session.
 #[derive(Default)]
 struct State {
     mailbox: Mailbox,
-    /// By the `id` that the request was given here.
+    /// The callers that wait for a reply, by the `id` that their request was given here.
     awaited: HashMap<u64, oneshot::Sender<Reply>>,
     last_id: u64,
     /// The HTTP requests so far, and those of them that are under way.
@@ -55,7 +55,7 @@ impl Session {
         outcome.expect("`send_modify` calls its argument")
     }
 
-    /// The first cause stands.
+    /// Ends the session. If it has ended already, the earlier cause is kept.
     fn end(&self, cause: String) {
         self.edit(|state| {
             state.ended.get_or_insert(cause);
@@ -100,7 +100,7 @@ impl Sessions {
         })
     }
 
-    /// Makes a session of a line that has signed in, and returns its secret.
+    /// Starts a session on a connection that has signed in, and returns its secret.
     async fn start(
         &self,
         connection: NodeConnection,
@@ -131,7 +131,8 @@ impl Sessions {
     }
 }
 
-/// One code for every end, since the zone's remedy is the same.
+/// The failure for a session that has ended. Every cause has the same code, since the remedy is
+/// always to sign in again.
 fn ended(cause: &str) -> Failure {
     Code::BadCredentials.because(format!("the session has ended: {cause}; sign in again"))
 }

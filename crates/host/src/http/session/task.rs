@@ -16,7 +16,7 @@ use crate::{Events, patience};
 
 const STOPPING: &str = "the node is stopping";
 
-/// What tells packets apart.
+/// The fields that tell a reply, an error and an event apart.
 #[derive(Deserialize)]
 struct Head {
     id: Option<u64>,
@@ -47,8 +47,9 @@ impl Session {
         }
     }
 
-    /// A zone that does not fetch its events is behind, and the node must see that: so this stops
-    /// reading, unless a reply is to come. Returns why the session is over.
+    /// Reads the node's packets, and returns why the session is over. It pauses while the mailbox
+    /// is full and no reply is awaited, so that the node sees a zone that does not poll as a slow
+    /// reader.
     async fn read(
         &self,
         mut packets: impl Stream<Item = Result<Bytes, FrameError>> + Unpin,

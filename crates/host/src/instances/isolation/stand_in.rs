@@ -84,7 +84,7 @@ impl StandIn {
             match self.take_turn() {
                 Ok(turn) if turn.metadata()?.nlink() > 0 => break turn,
                 Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
-                // The last tenant has just cleared it away.
+                // The last server to end has just cleared it away.
                 _ => {}
             }
         };
@@ -141,7 +141,7 @@ impl StandIn {
             };
             match kind {
                 Ok(kind) => record.note(name, &real, &view, kind),
-                // A running server has been quicker.
+                // A running server has made an entry of this name first.
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
                 Err(error) => return Err(error),
             }
@@ -181,7 +181,8 @@ impl StandIn {
         }
     }
 
-    /// Gives `dir` an entry of the view. Also tells which file that was, as the server is not waiting.
+    /// Puts an entry of the view into `dir`. Also tells which file that was, since the server may
+    /// replace it at any moment.
     fn publish(&self, name: &OsStr) -> io::Result<(Kind, Identity)> {
         let ((real, view), draft) = (self.both(name), self.path.join(DRAFT));
         remove(&draft)?;
@@ -280,7 +281,7 @@ impl ViewLock {
     pub fn leave(self) -> io::Result<()> {
         self.in_step(|record| match self.hold.try_lock() {
             Ok(()) => self.stand_in.clear_away(record),
-            // The next to leave must not find this hold, however soon that is.
+            // Release the lock now, or the next server to end would think that this one still runs.
             Err(TryLockError::WouldBlock) => self.hold.unlock(),
             Err(TryLockError::Error(error)) => Err(error),
         })
