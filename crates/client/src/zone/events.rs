@@ -57,28 +57,30 @@ impl Events {
     }
 }
 
-/// The end that events go into.
+/// The sending half of [`Events`].
 #[derive(Debug)]
-pub(super) struct Teller {
+pub(super) struct EventSender {
     queue: Option<mpsc::UnboundedSender<Queued>>,
-    /// In bytes. The library's own events have theirs apart, so that no flood of chat displaces one.
+    /// The bytes that unread events may still take. The library's own events have a separate
+    /// budget, so that a flood of chat cannot displace one.
     room: Arc<Semaphore>,
     own_room: Arc<Semaphore>,
     overrun: bool,
 }
 
-impl Teller {
+impl EventSender {
     pub fn new() -> (Self, Events) {
         let (queue, events) = mpsc::unbounded_channel();
         let [room, own_room] = [(); 2].map(|()| Arc::new(Semaphore::new(CLIENT_EVENT_BYTES)));
         (Self { queue: Some(queue), room, own_room, overrun: false }, Events(events))
     }
 
-    pub fn tell(&mut self, event: Event) {
+    pub fn send(&mut self, event: Event) {
         self.put_within(Arc::clone(&self.own_room), event, 0);
     }
 
-    /// To stop reading the socket instead would also stop the replies that the game may be awaiting.
+    /// Queues an event of the node, or drops it if the queue is full. Waiting for room would also
+    /// hold up the replies that the game may be awaiting.
     pub fn pass_on(&mut self, packet: Packet) {
         let bytes = packet.as_str().len();
         self.put_within(Arc::clone(&self.room), Event::Node(packet), bytes);
@@ -109,9 +111,9 @@ mod tests {
 
     #[test]
     fn the_librarys_own_events_have_a_bound_too() {
-        let (mut teller, Events(mut queue)) = Teller::new();
+        let (mut sender, Events(mut queue)) = EventSender::new();
         let fitting = CLIENT_EVENT_BYTES / size_of::<Queued>();
-        (0..2 * fitting).for_each(|_| teller.tell(Event::Resumed));
+        (0..2 * fitting).for_each(|_| sender.send(Event::Resumed));
         assert_eq!(queue.len(), fitting + 1);
         let last = std::iter::from_fn(|| queue.try_recv().ok()).last();
         assert!(matches!(last, Some((Event::Overrun, _))));

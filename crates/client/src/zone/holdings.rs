@@ -1,4 +1,4 @@
-//! Whom this zone holds, kept true from the requests, replies and events that pass.
+//! The players that this zone holds, as its requests, replies and events show them.
 //!
 //! A player leaves in one of two ways: their own handoff or logout succeeds, or they are `Lost`.
 
@@ -12,9 +12,9 @@ use super::{LossReason, Status, locked};
 use crate::model::{Json, PlayerId, WorldName};
 use crate::{Code, Error, Packet};
 
-/// What the holdings need done.
+/// Something that `ZoneState` must do after the players have changed.
 #[derive(Debug)]
-pub(super) enum Chore {
+pub(super) enum Action {
     Lost(Arc<Held>, LossReason),
     /// A logout that nobody awaits.
     Release(Entry),
@@ -23,10 +23,12 @@ pub(super) enum Chore {
 #[derive(Debug)]
 struct Holding {
     held: Arc<Held>,
-    /// The undecided requests that would take the player from this zone, and the logouts among them.
+    /// How many unanswered requests would take the player from this zone, and how many of those are
+    /// logouts.
     departures: usize,
     logouts: usize,
-    /// The node does not hold them. An undecided departure may yet tell why.
+    /// The node no longer has the player for this zone. That is not reported as a loss while a
+    /// departure is unanswered, since the departure may be the cause.
     missing: bool,
     /// The last course that the node took. It keeps none across a restart.
     course: Option<(String, Json)>,
@@ -37,8 +39,9 @@ struct Holding {
 }
 
 impl Holding {
-    /// For a logout of the library's own. The last save stands if an exchange is in doubt.
-    fn farewell(&self) -> Entry {
+    /// The entry for a logout that the library makes by itself. If an exchange is in doubt, the state
+    /// is left out, and the last save stands.
+    fn logout_entry(&self) -> Entry {
         let Held { id, epoch, .. } = &*self.held;
         let is_in_doubt = self.exchanges > self.exchanges_saved;
         if is_in_doubt { Entry::bare(id.clone(), Some(*epoch)) } else { self.held.entry() }
@@ -47,14 +50,15 @@ impl Holding {
 
 /// The players of a request, with their epochs and exchanges when it was made.
 #[derive(Debug, Default)]
-pub(super) struct Named(Vec<(PlayerId, u64, u64)>);
+pub(super) struct AffectedPlayers(Vec<(PlayerId, u64, u64)>);
 
 #[derive(Debug, Default)]
 pub(super) struct Holdings {
-    pub chores: VecDeque<Chore>,
+    pub actions: VecDeque<Action>,
     players: BTreeMap<PlayerId, Holding>,
-    /// Those whom only the node lists. A repeated grant may explain them.
-    strangers: BTreeMap<PlayerId, Option<u64>>,
+    /// Players that the node lists for this zone, and the zone does not know. They are logged out
+    /// once no login or claim is unanswered, since the reply to one may be for them.
+    unknown: BTreeMap<PlayerId, Option<u64>>,
     grants: usize,
 }
 
@@ -89,8 +93,8 @@ impl Holdings {
         self.players.values().filter_map(|holding| holding.course.clone())
     }
 
-    pub fn farewells(&self) -> Vec<Entry> {
-        self.players.values().map(Holding::farewell).collect()
+    pub fn logout_entries(&self) -> Vec<Entry> {
+        self.players.values().map(Holding::logout_entry).collect()
     }
 
     fn at(&mut self, player: &PlayerId, epoch: Option<u64>) -> Option<&mut Holding> {
@@ -99,11 +103,11 @@ impl Holdings {
     }
 
     /// Notes a request that has been queued.
-    pub fn asked(&mut self, command: &str, body: &Json) -> Named {
-        let mut named = Named::default();
+    pub fn asked(&mut self, command: &str, body: &Json) -> AffectedPlayers {
+        let mut affected = AffectedPlayers::default();
         if grants(command) {
             self.grants += 1;
-            return named;
+            return affected;
         }
         let entries = entries(body.as_str());
         let is_trade = command == "save" && entries.len() > 1;
@@ -112,7 +116,8 @@ impl Holdings {
             let Entry { player, epoch, state, .. } = entry;
             let Some(holding) = self.at(&player, epoch) else { continue };
             if state.is_some() && (departs(command) || command == "save") {
-                // Or an eviction would write an older state over this one.
+                // Remember this state, or the logout after an eviction would save an older one over
+                // it.
                 *locked(&holding.held.state) = state;
             }
             holding.exchanges += u64::from(is_exchange);
@@ -121,16 +126,16 @@ impl Holdings {
                 holding.logouts += usize::from(command == "logout");
                 holding.held.status.send_replace(Status::Frozen);
             }
-            named.0.push((player, holding.held.epoch, holding.exchanges));
+            affected.0.push((player, holding.held.epoch, holding.exchanges));
         }
-        named
+        affected
     }
 
     /// Notes the outcome of a request, and gives the player whom it grants.
     pub fn answered(
         &mut self,
         (command, body): (&str, &Json),
-        named: Named,
+        affected: AffectedPlayers,
         outcome: &Result<Packet, Error>,
     ) -> Option<Arc<Held>> {
         if grants(command) {
@@ -142,7 +147,7 @@ impl Holdings {
             }
             _ => None,
         };
-        for (player, epoch, exchanges) in named.0 {
+        for (player, epoch, exchanges) in affected.0 {
             let Some(holding) = self.at(&player, Some(epoch)) else { continue };
             holding.departures -= usize::from(departs(command));
             holding.logouts -= usize::from(command == "logout");
@@ -172,8 +177,8 @@ impl Holdings {
                 self.review(&held.id, true);
             }
         }
-        self.strangers.extend(epochs);
-        self.release_strangers();
+        self.unknown.extend(epochs);
+        self.release_unknown();
     }
 
     pub fn evict(&mut self, event: &Packet) -> serde_json::Result<()> {
@@ -186,8 +191,9 @@ impl Holdings {
         }
         let Evict { player, epoch, reason, deadline } = event.parse()?;
         if let Some(holding) = self.at(&player, Some(epoch)) {
-            let farewell = (deadline.is_some() && holding.logouts == 0).then(|| holding.farewell());
-            self.chores.extend(farewell.map(Chore::Release));
+            let logout_entry =
+                (deadline.is_some() && holding.logouts == 0).then(|| holding.logout_entry());
+            self.actions.extend(logout_entry.map(Action::Release));
             let kicked = reason == "kicked";
             self.lose(&player, if kicked { LossReason::Kicked } else { LossReason::Superseded });
         }
@@ -213,8 +219,8 @@ impl Holdings {
         let granted = reply.and_then(|reply| Held::granted_by(reply.clone()).ok()).map(Arc::new);
         if let Some(held) = granted.clone() {
             self.lose(&held.id, LossReason::Superseded);
-            if self.strangers.get(&held.id) == Some(&Some(held.epoch)) {
-                self.strangers.remove(&held.id);
+            if self.unknown.get(&held.id) == Some(&Some(held.epoch)) {
+                self.unknown.remove(&held.id);
             }
             let holding = Holding {
                 held,
@@ -227,15 +233,15 @@ impl Holdings {
             };
             self.players.insert(holding.held.id.clone(), holding);
         }
-        self.release_strangers();
+        self.release_unknown();
         granted
     }
 
-    fn release_strangers(&mut self) {
+    fn release_unknown(&mut self) {
         while self.grants == 0
-            && let Some((player, epoch)) = self.strangers.pop_first()
+            && let Some((player, epoch)) = self.unknown.pop_first()
         {
-            self.chores.push_back(Chore::Release(Entry::bare(player, epoch)));
+            self.actions.push_back(Action::Release(Entry::bare(player, epoch)));
         }
     }
 
@@ -250,8 +256,8 @@ impl Holdings {
     }
 
     fn lose(&mut self, player: &PlayerId, reason: LossReason) {
-        let lost = self.forget(player).map(|held| Chore::Lost(held, reason));
-        self.chores.extend(lost);
+        let lost = self.forget(player).map(|held| Action::Lost(held, reason));
+        self.actions.extend(lost);
     }
 
     fn forget(&mut self, player: &PlayerId) -> Option<Arc<Held>> {

@@ -64,12 +64,12 @@ pub fn number(text: &str) -> Option<f64> {
 }
 
 /// What is left of a limit that holds for a map and all the files that it names together.
-pub struct Allowance {
+pub struct Budget {
     limit: Limit,
     left: usize,
 }
 
-impl Allowance {
+impl Budget {
     pub fn new(limit: Limit) -> Self {
         Self { limit, left: limit.value }
     }
@@ -81,7 +81,8 @@ impl Allowance {
     }
 }
 
-/// The depth below `depth`. Whatever calls itself on a file's say-so asks here first.
+/// Returns `depth` plus one, or fails at the limit. Every recursion that a file can cause calls
+/// this first.
 pub fn deeper(depth: usize) -> anyhow::Result<usize> {
     let limit = named::TILED_DEPTH;
     ensure!(depth < limit.value, "something in it contains itself, or is nested past {limit}");

@@ -1,0 +1,262 @@
+//! The state of a zone: its unanswered requests, and the players and worlds that it has by the
+//! replies so far.
+//!
+//! Every request is settled exactly once. One that is safe to repeat waits through any outage.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+
+use tokio::sync::oneshot;
+
+use super::Event;
+use super::events::EventSender;
+use super::holdings::{Action, AffectedPlayers, Holdings};
+use super::player::Held;
+use super::registrations::{Registrations, world_in};
+use crate::model::Json;
+use crate::model::limits::named;
+use crate::wire::Failure;
+use crate::wire::packet::to_body;
+use crate::wire::reply::Done;
+use crate::{Code, Error, Lost, Packet, Refusal};
+
+/// An upper bound on the bytes that a packet has beside its command and its fields.
+const ENVELOPE_BYTES: usize = 128;
+
+/// A reply and, for a login or a claim, the player that it gives to this zone.
+pub(super) type Answer = Result<(Packet, Option<Arc<Held>>), Error>;
+
+/// What becomes of a request that is unanswered when its connection ends.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Retry {
+    WithOp,
+    AsItIs,
+    Never,
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Call {
+    pub command: String,
+    pub body: Json,
+    pub retry: Retry,
+}
+
+#[derive(Debug)]
+enum Waiter {
+    Game(oneshot::Sender<Answer>),
+    Resumption,
+    Nobody,
+}
+
+#[derive(Debug)]
+struct Pending {
+    call: Call,
+    affected: AffectedPlayers,
+    waiter: Waiter,
+}
+
+#[derive(Debug)]
+pub(super) struct ZoneState {
+    pub holdings: Holdings,
+    pub registrations: Registrations,
+    pub online: bool,
+    closed: Option<Lost>,
+    sender: EventSender,
+    /// The unanswered requests by serial number. The number is also the request's `op`.
+    pending: BTreeMap<u64, Pending>,
+    pending_bytes: usize,
+    last_serial: u64,
+    unsent: VecDeque<u64>,
+    /// How many of the requests that restore the zone after a reconnection are still unanswered.
+    resuming: usize,
+}
+
+impl ZoneState {
+    pub fn new(sender: EventSender) -> Self {
+        Self {
+            holdings: Holdings::default(),
+            registrations: Registrations::default(),
+            online: true,
+            closed: None,
+            sender,
+            pending: BTreeMap::new(),
+            pending_bytes: 0,
+            last_serial: 0,
+            unsent: VecDeque::new(),
+            resuming: 0,
+        }
+    }
+
+    /// Whether the game may add a request.
+    pub fn check_room(&self) -> Result<(), Refusal> {
+        let (count, bytes) = (self.pending.len() + 1, self.pending_bytes);
+        Failure::check_count("unanswered requests", count, named::CLIENT_REQUESTS)
+            .and(Failure::check_count("bytes unanswered", bytes, named::CLIENT_REQUEST_BYTES))
+            .map_err(Refusal::ours)
+    }
+
+    /// Queues a request whose answer is awaited.
+    pub fn ask(&mut self, call: Call) -> Result<oneshot::Receiver<Answer>, Error> {
+        let (waiter, answer) = oneshot::channel();
+        self.queue(call, Waiter::Game(waiter))?;
+        Ok(answer)
+    }
+
+    /// Queues a request of the library's own, which a full queue must not keep out.
+    fn post(&mut self, command: String, body: Json, retry: Retry, waiter: Waiter) {
+        if let Err(error) = self.queue(Call { command, body, retry }, waiter) {
+            report(&error);
+        }
+    }
+
+    fn queue(&mut self, call: Call, waiter: Waiter) -> Result<(), Error> {
+        self.closed.clone().map_or(Ok(()), Err)?;
+        // The node ends the connection at a longer frame, and would again at each repeat.
+        let size = call.command.len() + call.body.size() + ENVELOPE_BYTES;
+        Failure::check_size("the request", size, named::FRAME_BYTES).map_err(Refusal::ours)?;
+        self.last_serial += 1;
+        self.pending_bytes += call.body.size();
+        self.resuming += usize::from(matches!(waiter, Waiter::Resumption));
+        let affected = self.holdings.asked(&call.command, &call.body);
+        self.pending.insert(self.last_serial, Pending { call, affected, waiter });
+        self.unsent.push_back(self.last_serial);
+        Ok(())
+    }
+
+    pub fn next_unsent(&mut self) -> Option<(u64, Call)> {
+        let serial = self.unsent.pop_front()?;
+        Some((serial, self.pending.get(&serial)?.call.clone()))
+    }
+
+    pub fn ping(&mut self) {
+        self.post("ping".into(), to_body(&Done {}), Retry::Never, Waiter::Nobody);
+    }
+
+    /// Logs out a player whom the game no longer waits for.
+    pub fn give_back(&mut self, answer: Answer) {
+        if let Ok((_, Some(held))) = answer {
+            self.holdings.actions.push_back(Action::Release(held.entry()));
+            self.run_actions();
+        }
+    }
+
+    pub fn settle(&mut self, serial: u64, outcome: Result<Packet, Error>) {
+        let Some(Pending { call, affected, waiter }) = self.pending.remove(&serial) else { return };
+        self.pending_bytes -= call.body.size();
+        let granted = self.holdings.answered((&call.command, &call.body), affected, &outcome);
+        if let Ok(reply) = &outcome
+            && let Err(error) = self.succeeded(&call, reply)
+        {
+            report(&error.into());
+        }
+        self.run_actions();
+        match (waiter, outcome) {
+            (Waiter::Game(waiter), outcome) => {
+                if let Err(unwanted) = waiter.send(outcome.map(|reply| (reply, granted))) {
+                    self.give_back(unwanted);
+                }
+            }
+            (Waiter::Resumption, outcome) => self.restored(&call, outcome.err()),
+            (Waiter::Nobody, outcome) => outcome.err().iter().for_each(report),
+        }
+    }
+
+    fn succeeded(&mut self, call: &Call, reply: &Packet) -> serde_json::Result<()> {
+        match call.command.as_str() {
+            "world-register" => self.holdings.reconcile(&world_in(&call.body)?, Some(reply)),
+            "world-unregister" => self.holdings.unregistered(&world_in(&call.body)?),
+            _ => {}
+        }
+        self.registrations.succeeded(&call.command, &call.body, reply)
+    }
+
+    pub fn hear(&mut self, event: Packet) {
+        self.registrations.heard(&event);
+        if event.from() == "evict"
+            && let Err(error) = self.holdings.evict(&event)
+        {
+            report(&error.into());
+        }
+        self.sender.pass_on(event);
+        self.run_actions();
+    }
+
+    fn run_actions(&mut self) {
+        while let Some(action) = self.holdings.actions.pop_front() {
+            match action {
+                Action::Lost(held, reason) => {
+                    let player = held.id.as_str().into();
+                    self.sender.send(Event::PlayerLost { player, epoch: held.epoch, reason });
+                }
+                Action::Release(entry) => {
+                    self.post("logout".into(), to_body(&entry), Retry::WithOp, Waiter::Nobody);
+                }
+            }
+        }
+    }
+
+    pub fn disconnected(&mut self, cause: Lost) {
+        self.online = false;
+        self.abandon(&cause, |retry| retry == Retry::Never);
+        self.sender.send(Event::Disconnected(cause));
+    }
+
+    /// Registers the worlds, courses and subscriptions again on a new connection, and then repeats
+    /// the unanswered requests.
+    pub fn resume(&mut self) {
+        let waiting = Vec::from_iter(self.pending.keys().copied());
+        self.online = true;
+        self.unsent.clear();
+        let requests = (self.registrations.world_requests())
+            .chain(self.holdings.courses())
+            .chain(self.registrations.channel_requests())
+            // The last reply causes `Event::Resumed`, so there must be at least one request.
+            .chain([("ping".into(), to_body(&Done {}))]);
+        for (command, body) in Vec::from_iter(requests) {
+            self.post(command, body, Retry::Never, Waiter::Resumption);
+        }
+        self.unsent.extend(waiting);
+    }
+
+    fn restored(&mut self, call: &Call, error: Option<Error>) {
+        self.resuming -= 1;
+        match (error, world_in(&call.body)) {
+            (Some(Error::Refused(refusal)), Ok(world)) if call.command == "world-register" => {
+                self.registrations.worlds.remove(&world);
+                self.holdings.reconcile(&world, None);
+                self.run_actions();
+                self.sender.send(Event::WorldLost { world: world.as_str().into(), refusal });
+            }
+            (error, _) => error.iter().for_each(report),
+        }
+        if self.resuming == 0 && self.online {
+            self.sender.send(Event::Resumed);
+        }
+    }
+
+    /// Ends the zone, for a `fault` or because the game has asked.
+    pub fn close(&mut self, fault: Option<Lost>) {
+        let cause = self.closed.get_or_insert(fault.clone().unwrap_or(Lost::Closed)).clone();
+        self.online = false;
+        self.abandon(&cause, |_| true);
+        self.registrations.worlds.clear();
+        self.holdings.closed();
+        self.run_actions();
+        fault.into_iter().for_each(|fault| self.sender.send(Event::Closed(fault)));
+        self.sender.end();
+    }
+
+    fn abandon(&mut self, cause: &Lost, which: impl Fn(Retry) -> bool) {
+        let abandoned = self.pending.iter().filter(|(_, pending)| which(pending.call.retry));
+        for serial in Vec::from_iter(abandoned.map(|(serial, _)| *serial)) {
+            self.settle(serial, Err(cause.clone().into()));
+        }
+    }
+}
+
+/// Logs the failure of a request that no caller awaits.
+fn report(error: &Error) {
+    if !matches!(error, Error::Lost(_)) && error.code() != Some(Code::NotYours) {
+        tracing::warn!("a request of the zonemesh client has failed: {error}");
+    }
+}

@@ -1,0 +1,76 @@
+//! `/v1/COMMAND`, which sends one request, and `POST /watch`, which streams channels' events.
+
+use std::convert::Infallible;
+
+use axum::body::Body;
+use axum::extract::rejection::PathRejection;
+use axum::extract::{FromRequestParts, Path, State};
+use axum::http::request::Parts;
+use axum::http::{Method, header};
+use axum::response::{IntoResponse, Response};
+use bytes::Bytes;
+use futures_util::stream;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::answer::Refusal;
+use super::connection::Reply;
+use super::credentials::{Caller, bearer};
+use super::form::{self, Form};
+use super::session::Sessions;
+use super::{Pass, Shared};
+use crate::model::limits::named::FRAME_BYTES;
+use crate::wire::Code;
+
+/// As one whole JSON value, `d` passes byte for byte, and cannot reach out of its place.
+pub(super) async fn command(
+    State(shared): State<Shared>,
+    command: Result<Path<String>, PathRejection>,
+    mut request: Parts,
+    body: Body,
+) -> Result<Reply, Refusal> {
+    let Path(command) = command.map_err(|error| Code::BadRequest.because(error.body_text()))?;
+    let form: Form = form::query(&request)?;
+    let has_session = form.session.is_some() || bearer(&request).is_some_and(Sessions::claims);
+    if has_session || request.method != Method::POST {
+        let handle = shared.sessions.handle(&request, form.session.as_ref()).await?;
+        let d = form.fields(&request, body, FRAME_BYTES).await?;
+        return Ok(handle.call(&command, form.op.as_deref(), form::parse(&d)?).await?);
+    }
+    let mut caller = Caller::from_request_parts(&mut request, &shared).await?;
+    if caller.by_pass {
+        Pass::check_command(&command)?;
+    }
+    if form.op.is_some() {
+        let message = "an `op` belongs to a run, and so needs a session; see `/v1/sign-in`";
+        return Err(Code::BadRequest.because(message).into());
+    }
+    let d = form.fields(&request, body, FRAME_BYTES).await?;
+    caller.connection.call(&command, form::parse::<&RawValue>(&d)?).await
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Watch {
+    channels: Vec<String>,
+}
+
+/// The response begins once every subscription holds, and has one event a line.
+pub(super) async fn watch(mut caller: Caller, body: Body) -> Result<Response, Refusal> {
+    let Watch { channels } = form::parse(&form::read(body, FRAME_BYTES).await?)?;
+    for channel in &channels {
+        caller.connection.subscribe(channel).await?;
+    }
+    let lines = stream::unfold(caller.connection, |mut connection| async {
+        let event = connection.event().await?;
+        Some((Ok::<_, Infallible>(one_line(&event)), connection))
+    });
+    let kind = [(header::CONTENT_TYPE, "application/x-ndjson")];
+    Ok((kind, Body::from_stream(lines)).into_response())
+}
+
+/// JSON has line breaks only between its tokens, where a space does as well.
+fn one_line(json: &[u8]) -> Bytes {
+    let flat = json.iter().map(|&byte| if matches!(byte, b'\n' | b'\r') { b' ' } else { byte });
+    flat.chain([b'\n']).collect()
+}

@@ -1,0 +1,33 @@
+//! The values that every layer speaks of: names, times, epochs, tickets and records.
+//!
+//! A value of one of these types is valid, whoever made it: each is checked where it is parsed.
+
+mod belongings;
+mod energy;
+mod epoch;
+mod folding;
+mod json;
+pub mod limits;
+mod mail;
+mod name;
+mod queue;
+mod record;
+mod schema;
+mod secret;
+mod template;
+mod time;
+
+pub use belongings::{Belongings, COINS, Inventory, Item, ItemId, OpenEvent, Slot};
+pub use energy::Energy;
+pub use epoch::{Epoch, Generation, Rank, Stamp};
+pub use json::Json;
+pub use mail::{Addressee, Deal, Letter, Mailbag, Outgoing, Returned, Shop};
+pub use name::{
+    BadName, ChannelName, InstanceKey, MapName, Name, NodeName, PlayerId, PlayerName, QueueName,
+    RunId, TemplateName, ThingId, WorldName,
+};
+pub use queue::{MatchRules, Queue};
+pub use record::{Place, Position, Record};
+pub use secret::{SHORT_TOKEN_BYTES, Ticket, TicketHash, Token, TokenHash, unwrapped};
+pub use template::{Lifetimes, Ready, Recipe, Template, digest};
+pub use time::{Moment, Now, Timeouts, UnixMs};
