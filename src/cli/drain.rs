@@ -61,7 +61,8 @@ async fn look(connection: &Connection) -> anyhow::Result<Status> {
 
 /// Returns whether the vault still needs the node.
 async fn follow(connection: &Connection) -> anyhow::Result<bool> {
-    let (mut shown, mut need) = (None, Need::None);
+    // The first look may fall into the very handover that the draining has begun.
+    let (mut shown, mut need) = (None, Need::Passing);
     loop {
         let status = look(connection).await.context("the node went away before it was drained")?;
         let is_draining = status.nodes.iter().any(|n| n.route == Route::Local && n.draining);
