@@ -108,8 +108,15 @@ impl Faults {
         }
     }
 
-    pub fn heal_all(&mut self, mesh: &mut Mesh) {
+    /// For a game that stands still. On a slow machine the faults alone could keep it so: a database
+    /// may take longer to recover than they leave it.
+    pub fn pause(&mut self, mesh: &mut Mesh) {
         self.active.drain(..).for_each(|fault| fault.mend(mesh, &mut self.database));
+        self.next = Instant::now() + Duration::from_secs(1);
+    }
+
+    pub fn heal_all(&mut self, mesh: &mut Mesh) {
+        self.pause(mesh);
         for name in NODES {
             mesh[name].wait_until_listening();
         }

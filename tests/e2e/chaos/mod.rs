@@ -84,7 +84,10 @@ fn run(seconds: u64, seed: u64, database: Option<Database>) {
         || handoffs(&game) < seconds * HANDOFFS_A_SECOND
         || !faults.all_seen()
     {
-        faults.tick(&mut mesh, &mut game);
+        match progress.1.elapsed() < PATIENCE / 6 {
+            true => faults.tick(&mut mesh, &mut game),
+            false => faults.pause(&mut mesh),
+        }
         gauges.tick(&mesh);
         game.oracle().assert_sound();
         chat.assert_sound();
