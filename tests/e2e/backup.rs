@@ -294,3 +294,23 @@ fn a_restore_evicts_who_is_online_keeps_their_record_readable_and_uses_no_epoch_
     assert_eq!(forest.register("Forest", json!({}))["players"], json!([]));
     assert!(forest.expect_login("ann", json!(1), true).epoch > ann.epoch);
 }
+
+#[test]
+fn a_restore_uses_no_version_of_a_worlds_state_again() {
+    let mut mesh = Mesh::start(&["alpha"]);
+    let node = &mut mesh["alpha"];
+    let save = |node: &Node| {
+        let mut forest = node.world("Forest");
+        let version = forest.ok("world-load", json!({"world": "Forest"}))["version"].take();
+        let saved =
+            forest.ok("world-save", json!({"world": "Forest", "state": 1, "version": version}));
+        forest.ok("world-unregister", json!({"world": "Forest"}));
+        saved["version"].as_u64().unwrap()
+    };
+    node.cli(&["backup", "first.backup"]).ok();
+    let lost = save(node);
+    assert!(node.terminate().success());
+    node.cli(&["restore", "first.backup"]).ok();
+    node.start();
+    assert!(save(node) > lost);
+}

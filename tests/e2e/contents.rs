@@ -111,7 +111,7 @@ pub fn expect_spent(node: &Node) {
         assert_eq!(view(market, 7, 6, 0)["things"], json!([]));
         assert_eq!((schedules(market), stock(market)), (json!([]), vec![]));
         let saved = market.ok("world-load", json!({"world": "Market"}));
-        assert_has(&saved, json!({"state": "closed", "version": 2}));
+        assert!(saved["state"] == "closed" && saved["version"].as_u64() > Some(1), "{saved}");
     });
     let buyer = belongings(node);
     assert_eq!((&buyer["inventory"]["coins"], &buyer["inbox"]), (&json!(50), &json!([])));

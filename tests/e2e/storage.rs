@@ -9,7 +9,7 @@ use zonemesh::config::Config;
 use zonemesh::host::database::{Fault, Session, Term};
 use zonemesh::host::store::{Draft, Image};
 use zonemesh::mesh::stored::{Sanction, StoreId};
-use zonemesh::mesh::vault::{Holder, Quarantined, Shelf, Tables};
+use zonemesh::mesh::vault::{Holder, Keyspace, Quarantined, Tables};
 use zonemesh::model::limits::{BODY_BYTES, NAME_CHARS};
 use zonemesh::model::{Epoch, Generation, PlayerId, Position, Record, UnixMs};
 
@@ -37,7 +37,7 @@ const TEXTS: [&str; 16] = [
     "$players",
     "\u{10ffff}",
 ];
-const SHELVES: [Shelf; 2] = [Shelf("maps"), Shelf("map")];
+const SHELVES: [Keyspace; 2] = [Keyspace("maps"), Keyspace("map")];
 const TRANSACTIONS: u64 = 40;
 
 fn text(rng: &mut Rng) -> String {
@@ -93,7 +93,7 @@ fn exercise<T: Tables>(tables: &mut T, seed: u64) -> Result<Vec<String>, T::Erro
             }
             _ => {
                 let value = Vec::from_iter((0..rng.usize(..3) * 300).map(|_| rng.u8(..)));
-                tables.shelve(shelf, &key, (rng.u8(..4) > 0).then_some(&value))?;
+                tables.put_row(shelf, &key, (rng.u8(..4) > 0).then_some(&value))?;
             }
         }
         note(&tables.holder(&player)?);
@@ -103,7 +103,7 @@ fn exercise<T: Tables>(tables: &mut T, seed: u64) -> Result<Vec<String>, T::Erro
         note(&(tables.record_after(after)?, tables.quarantined_after(after)?));
         let (prefix, after) = (rng.choice(["", "a", "ann", "a%", "🙂"]).unwrap(), text(rng));
         let after = rng.bool().then_some(after.as_str());
-        note(&(tables.shelved(shelf, &key)?, tables.shelved_after(shelf, prefix, after, 5)?));
+        note(&(tables.get_row(shelf, &key)?, tables.scan_rows(shelf, prefix, after, 5)?));
     }
     let mut sanctions = tables.sanctions()?;
     sanctions.sort_by(|a, b| a.0.cmp(&b.0));
@@ -220,5 +220,5 @@ fn a_term_that_is_over_neither_reads_nor_writes() {
     let refused = earlier.transaction(|tables| SHELVES[0].put(tables, "key", &7));
     assert!(matches!(refused, Err(Fault::Fenced)), "{refused:?}");
     drop(earlier);
-    assert_eq!(later.transaction(|tables| tables.shelved(SHELVES[0], "key")).unwrap(), None);
+    assert_eq!(later.transaction(|tables| tables.get_row(SHELVES[0], "key")).unwrap(), None);
 }

@@ -63,7 +63,7 @@ fn the_documented_install_by_hand_gives_the_units_user_a_sound_configuration() {
     let (_, by_hand) = include_str!("../../docs/systemd.md").split_once("## Without").unwrap();
     let install = code_blocks(by_hand, "sh")[0];
     let checkout = tempfile::tempdir().unwrap();
-    let release = checkout.path().join("target/release");
+    let release = checkout.path().join("target/dist");
     fs::create_dir_all(&release).unwrap();
     symlink(BINARY, release.join("zonemesh")).unwrap();
     symlink(UNITS, checkout.path().join("systemd")).unwrap();

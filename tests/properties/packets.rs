@@ -149,8 +149,8 @@ fn the_seeds_use_every_command_with_success() {
 fn what_a_script_puts_in_a_peers_mouth_reaches_the_rules() {
     let mut pair = Pair::with_players();
     for (script, word) in [
-        (r#"c {"wall":"first"}"#, "first"),
-        (r#"c {"wall":"second"}"#, "second"),
+        (r#"c {"chat":{"wall":"first"}}"#, "first"),
+        (r#"c {"chat":{"wall":"second"}}"#, "second"),
         ("h \x016\x02global\x03{\"data\":\"third\"}", "third"),
         (
             "f \"wall\": \"fourth\"\nb {\"c\":\"speak\",\"d\":{\"player\":\"bob\",\"speech\":\"#wall a\"}}",

@@ -36,7 +36,7 @@ pub enum Input {
     Spare {
         conn: ConnId,
     },
-    /// With no bytes, it says that some are arriving which cannot be handed in yet.
+    /// Bytes have arrived. Empty `bytes` mean that some are arriving which cannot be handed in yet.
     Received {
         conn: ConnId,
         bytes: BytesMut,
@@ -104,7 +104,7 @@ pub enum Output {
     },
     /// Applies the writes in order, in one transaction, and syncs. One at a time.
     Commit(Vec<Write>),
-    /// For the replica on this host, in order.
+    /// An input for the replica on this host. The driver keeps these in order.
     Replica(replica::Input),
     /// Work for the vault in a database, in order.
     Vault(Job),

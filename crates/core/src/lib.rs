@@ -4,53 +4,30 @@
 //! vault's host it also runs a [`vault::Vault`] beside the vault's store. The daemon and the
 //! simulator are the two drivers. Nothing here iterates in hash order, so a seed replays a run.
 
-mod barrier;
-mod chat;
-mod clock;
-mod conn;
-mod control;
-mod counters;
-mod disk;
-mod drain;
-mod failures;
-mod gate;
-mod instances;
+mod context;
 mod io;
-mod journal;
-mod link;
-mod mail;
-mod maps;
-mod matchmaker;
-mod members;
-mod metronome;
-mod movement;
+mod net;
 mod node;
-mod patience;
-mod peers;
+mod part;
 mod picking;
 mod players;
-mod registry;
+pub mod process;
 pub mod replica;
+mod services;
 mod settings;
-mod status;
 pub mod stored;
-mod stream;
-mod support;
-mod timers;
 pub mod vault;
 mod vault_link;
-mod zone;
+mod worlds;
 
-pub use clock::Stopwatch;
-pub use conn::out_of_descriptors;
-pub use disk::{DiskSpace, LEAST_FREE_BYTES};
-pub use instances::process;
+pub use context::clock::Stopwatch;
+pub use context::conn::out_of_descriptors;
+pub use context::{DiskSpace, LEAST_FREE_BYTES};
 pub use io::{ConnId, Input, Level, Origin, Output};
-pub use link::{Hail, Met, NOT_A_NODE, Rebuff, accepted};
-pub use matchmaker::cupid;
-pub use node::Node;
+pub use net::links::{Dialler, NOT_A_NODE, SignInError, VerifiedListener, accepted};
+pub use node::{Node, command_names, schema};
+pub use services::matchmaker::cupid;
 pub use settings::{Keyring, PeerSettings, Settings};
-pub use zone::{command_names, schema};
 use zonemesh_proto::{game, model, wire};
 
 /// The release, as `sign-in` and `mesh-status` give it.

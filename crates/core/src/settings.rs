@@ -15,7 +15,7 @@ pub struct Settings {
     pub vault: Option<NodeName>,
     /// This node serves the vault from a database, or stands by to.
     pub database: bool,
-    /// Some node does.
+    /// The vault is served from a database, by this node or another.
     pub vault_is_database: bool,
     /// The listed nodes, this one too, that may have a vote in the vault.
     pub voters: BTreeSet<NodeName>,
@@ -47,7 +47,7 @@ impl Settings {
         self.catalogue.as_deref().map(Catalogue::digest)
     }
 
-    /// The same on all nodes whose files list the same names.
+    /// A digest that is the same on all nodes whose files list the same names.
     pub(super) fn peers_digest(&self) -> u32 {
         let digest = |name: &NodeName| {
             let [a, b, c, d, ..]: [u8; 32] = Sha256::digest(name.as_str()).into();
@@ -59,7 +59,7 @@ impl Settings {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct PeerSettings {
-    /// It has an address, so this node dials it.
+    /// The peer has an address, so this node dials it.
     pub dial: bool,
 }
 

@@ -11,9 +11,11 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::clock::Belief;
-use super::drain::Drain;
-pub use super::journal::{Bookmark, Change, Enrolment, Entry, Incarnation, Op, Terms};
+use super::context::clock::Baseline;
+
+pub use super::context::journal::{
+    Checkpoint, Enrolment, Entry, Incarnation, JournalPolicy, Op, RecordChange,
+};
 use super::process::Instance;
 use crate::model::{
     Epoch, Json, PlayerId, PlayerName, Position, Record, RunId, TicketHash, UnixMs, WorldName,
@@ -51,8 +53,8 @@ pub struct Pin {
 }
 
 impl Pin {
-    /// For a store that takes the place of `earlier`. The adoption goes by the clock too, so that it
-    /// outranks one that this node has not heard of.
+    /// The pin for a store that takes the place of `earlier`. The adoption number follows the clock
+    /// too, so that it outranks an adoption that this node has not heard of.
     pub fn after(earlier: Option<Self>, store: StoreId, now: UnixMs) -> Self {
         let next = earlier.map_or(0, |pin| pin.adoption.saturating_add(1));
         Self { store, adoption: next.max(now.0) }
@@ -69,14 +71,21 @@ pub struct Meta {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub inherits: Option<StoreId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub drain: Option<Drain>,
+    pub drain: Option<Draining>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub clock: Option<Belief>,
+    pub clock: Option<Baseline>,
 }
 
-/// Who has a world's name on this node, so that the same run finds it again after a restart.
+/// A node's draining, which is stored from `drain` until it is cancelled.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Draining {
+    pub deadline: Option<UnixMs>,
+}
+
+/// The run that has a world's name on this node. It is stored so that the same run finds its world
+/// again after a restart.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Tenancy {
+pub struct Registration {
     pub run: RunId,
     pub since: UnixMs,
 }
@@ -101,7 +110,7 @@ pub struct Held {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Custody {
-    /// It waits for its ticket.
+    /// The record is in a seat, and waits for its ticket to be claimed.
     Seat(Arrival),
     /// The zone that has this world holds it.
     World(WorldName),
@@ -113,7 +122,8 @@ pub struct Pass {
     pub player: PlayerId,
     pub name: PlayerName,
     pub arrival: Arrival,
-    /// For a handoff. A ticket from `ticket-issue` begins a new visit, and has none.
+    /// The guest's epoch in a handoff. A ticket from `ticket-issue` begins a new visit, and has
+    /// none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub epoch: Option<Epoch>,
 }
@@ -156,7 +166,8 @@ impl Sanction {
         Err(banned.with("until", self.banned_until))
     }
 
-    /// Whether it has been without effect for so long that no older version can be on its way.
+    /// Whether the sanction has been without effect for so long that no older version can be on its
+    /// way.
     pub fn has_lapsed(&self, now: UnixMs) -> bool {
         let changed = UnixMs(self.version);
         self.muted_until.max(self.banned_until).max(changed) + Duration::from_secs(3600) < now
@@ -168,7 +179,7 @@ impl Sanction {
 pub enum Write {
     Meta(Meta),
     /// Keyed by the folded name; the name as written is kept.
-    World(WorldName, Option<Tenancy>),
+    World(WorldName, Option<Registration>),
     Held(PlayerId, Option<Box<Held>>),
     Pass(TicketHash, Option<Box<Pass>>),
     Receipt(OpKey, Option<Receipt>),
@@ -176,21 +187,21 @@ pub enum Write {
     Instance(Serial, Option<Box<Instance>>),
     Journal(u64, Option<Arc<Entry>>),
     /// Also deletes the journal's entries up to its `confirmed`.
-    Bookmark(Bookmark),
+    Checkpoint(Checkpoint),
 }
 
 /// The whole of a node's store.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Stored {
     pub meta: Meta,
-    pub worlds: BTreeMap<WorldName, Tenancy>,
+    pub worlds: BTreeMap<WorldName, Registration>,
     pub held: BTreeMap<PlayerId, Held>,
     pub passes: BTreeMap<TicketHash, Pass>,
     pub receipts: BTreeMap<OpKey, Receipt>,
     pub sanctions: BTreeMap<PlayerId, Sanction>,
     pub instances: BTreeMap<Serial, Instance>,
     pub journal: BTreeMap<u64, Arc<Entry>>,
-    pub bookmark: Bookmark,
+    pub checkpoint: Checkpoint,
 }
 
 impl Stored {
@@ -204,7 +215,7 @@ impl Stored {
             sanctions: BTreeMap::new(),
             instances: BTreeMap::new(),
             journal: BTreeMap::new(),
-            bookmark: Bookmark::new(Incarnation(id.0), 0),
+            checkpoint: Checkpoint::new(Incarnation(id.0), 0),
         }
     }
 
@@ -215,16 +226,16 @@ impl Stored {
         }
         match write {
             Write::Meta(meta) => self.meta = meta,
-            Write::World(world, tenancy) => set(&mut self.worlds, world, tenancy),
+            Write::World(world, registration) => set(&mut self.worlds, world, registration),
             Write::Held(player, held) => set(&mut self.held, player, held.map(|held| *held)),
             Write::Pass(ticket, pass) => set(&mut self.passes, ticket, pass.map(|pass| *pass)),
             Write::Receipt(op, receipt) => set(&mut self.receipts, op, receipt),
             Write::Sanction(player, sanction) => set(&mut self.sanctions, player, sanction),
             Write::Instance(id, instance) => set(&mut self.instances, id, instance.map(|it| *it)),
             Write::Journal(number, entry) => set(&mut self.journal, number, entry),
-            Write::Bookmark(bookmark) => {
-                self.journal = self.journal.split_off(&(bookmark.confirmed + 1));
-                self.bookmark = bookmark;
+            Write::Checkpoint(checkpoint) => {
+                self.journal = self.journal.split_off(&(checkpoint.confirmed + 1));
+                self.checkpoint = checkpoint;
             }
         }
     }

@@ -78,7 +78,7 @@ impl Token {
 }
 
 /// What a node keeps of an instance's token, so that neither its store nor a backup holds one.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct TokenHash(#[serde(with = "hex")] pub [u8; 32]);
 

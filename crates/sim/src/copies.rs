@@ -8,9 +8,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
 use zonemesh_core::Input;
-use zonemesh_core::replica::{Change, Meta, Value, Write};
-use zonemesh_core::stored::StoreId;
-use zonemesh_core::vault::Shelf;
+use zonemesh_core::replica::{ReplicaMeta, RowChange, Value, Write};
+use zonemesh_core::stored::{StoreId, Stored};
+use zonemesh_core::vault::Keyspace;
 
 use crate::agenda::Ms;
 use crate::disaster::Disaster;
@@ -41,17 +41,17 @@ impl Copy {
 
     /// As a restore leaves it.
     pub fn of(vault: &VaultStore) -> Self {
-        let row = |((shelf, key), bytes): (&(Shelf, String), &Vec<u8>)| {
-            (shelf.row(key), Value::new(&shelf.row(key), bytes.clone()))
+        let row = |((keyspace, key), bytes): (&(Keyspace, String), &Vec<u8>)| {
+            (keyspace.row(key), Value::new(&keyspace.row(key), bytes.clone()))
         };
-        let rows = vault.shelves.iter().map(row).collect();
+        let rows = vault.keyspaces.iter().map(row).collect();
         Self {
             synced: Contents { store: Some(vault.id), rows, ..<_>::default() },
             ..<_>::default()
         }
     }
 
-    pub fn meta(&self) -> Option<Meta> {
+    pub fn meta(&self) -> Option<ReplicaMeta> {
         self.synced.meta()
     }
 
@@ -71,7 +71,7 @@ impl Copy {
 pub struct History {
     /// False until the next empty store has been founded, which is then the one.
     pub founded: bool,
-    by_index: BTreeMap<u64, Vec<Change>>,
+    by_index: BTreeMap<u64, Vec<RowChange>>,
     /// The mesh has been told to have fewer than three voters, or has lost a copy. No run has both.
     shrunk: bool,
     has_lost: bool,
@@ -86,12 +86,17 @@ impl History {
 impl Env {
     /// From now on the model follows another store, which has these rows.
     pub fn replace_vault(&mut self, vault: VaultStore) {
-        self.model.records_void |= vault.shelves != self.disks.vault.shelves;
+        self.model.records_void |= vault.keyspaces != self.disks.vault.keyspaces;
         (self.disks.vault, self.disks.history.by_index) = (vault, BTreeMap::new());
     }
 
     /// The host's copy has become a store of its own.
     fn follow_heir(&mut self, host: usize, id: StoreId) {
+        // Where two nodes forget each other, the later adoption wins, whichever is written last.
+        let adoption = |node: &Stored| node.meta.vault.map(|pin| pin.adoption);
+        if self.disks.nodes.iter().map(adoption).max() > Some(adoption(&self.disks.nodes[host])) {
+            return;
+        }
         let mut vault = VaultStore::empty(id);
         let rows = self.disks.copies[host].open().rows;
         rows.into_iter().for_each(|(key, value)| vault.apply(typed(&(key, Some(value)))));
@@ -120,7 +125,7 @@ impl Env {
 
     fn follow(&mut self, host: usize, writes: &[Write]) {
         let meta = writes.iter().find_map(|write| match write {
-            Write::Meta(meta) => Meta::read::<()>(meta.clone()).ok(),
+            Write::Meta(meta) => ReplicaMeta::read::<()>(meta.clone()).ok(),
             _ => None,
         });
         let Some(store) = meta.and_then(|meta| meta.lineage).map(|lineage| lineage.store) else {
@@ -145,16 +150,16 @@ impl Env {
                         self.commit_vault(changes.iter().map(typed).collect());
                     }
                 },
-                Write::Install(_) => self.model.tally.add("copies of the vault made", 1),
+                Write::Install(_) => self.model.stats.add("copies of the vault made", 1),
                 _ => {}
             }
         }
     }
 }
 
-fn typed((key, value): &Change) -> VaultWrite {
-    let (shelf, key) = key.split_once('/').expect("a key of the vault's");
-    (Shelf(intern(shelf)), key.into(), value.as_ref().map(|value| value.bytes.clone()))
+fn typed((key, value): &RowChange) -> VaultWrite {
+    let (keyspace, key) = key.split_once('/').expect("a key of the vault's");
+    (Keyspace(intern(keyspace)), key.into(), value.as_ref().map(|value| value.bytes.clone()))
 }
 
 fn intern(name: &str) -> &'static str {
@@ -167,7 +172,7 @@ fn intern(name: &str) -> &'static str {
 }
 
 impl Sim {
-    fn metas(&self) -> Vec<Option<Meta>> {
+    fn metas(&self) -> Vec<Option<ReplicaMeta>> {
         self.env.disks.copies.iter().map(|copy| copy.synced.meta()).collect()
     }
 
@@ -193,7 +198,7 @@ impl Sim {
 
     pub fn wipe_copy(&mut self, host: usize) {
         trace!(self.env, Story, "n{host}'s copy of the vault is wiped");
-        self.env.model.tally.add("wiped copies", 1);
+        self.env.model.stats.add("wiped copies", 1);
         self.env.disks.history.has_lost = true;
         self.env.disks.copies[host] = Copy::default();
     }
@@ -256,7 +261,7 @@ pub fn damage_copy(sim: &mut Sim, _: Ms) {
         });
     };
     trace!(env, Story, "a bit flips on n{host}: kind {kind} of {row:?}, {entry:?}");
-    env.model.tally.add("damaged copies", 1);
+    env.model.stats.add("damaged copies", 1);
     flip(&mut env.disks.copies[host].synced);
     live.into_iter().for_each(|disk| flip(&mut disk.contents.borrow_mut()));
     env.disks.copies[host].spoilt = stored.store.is_some();
@@ -281,7 +286,7 @@ pub fn rewind_copy(sim: &mut Sim, _: Ms) {
     let mut seen = voters.filter_map(|meta| meta.seen.get(&node_name(host)));
     if seen.any(|seen| seen.id != then.id || seen.syncs > then.syncs) {
         trace!(sim.env, Story, "n{host}'s copy of the vault is put back");
-        sim.env.model.tally.add("copies put back", 1);
+        sim.env.model.stats.add("copies put back", 1);
         let calm_at = sim.env.plan.calm_at;
         sim.hosts[host].crash(&mut sim.env, calm_at);
         sim.env.disks.copies[host] = Copy { synced: earlier, spoilt: true, ..Copy::default() };
@@ -300,7 +305,7 @@ pub fn change_votes(sim: &mut Sim, _: Ms) {
         env.voters.remove(&host);
     }
     trace!(env, Story, "these may vote: {:?}", env.voters);
-    env.model.tally.add("changes of votes", 1);
+    env.model.stats.add("changes of votes", 1);
     env.disks.history.shrunk |= env.voters.len() < 3;
     sim.reload_all();
 }

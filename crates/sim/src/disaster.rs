@@ -43,7 +43,7 @@ impl Disaster {
         Self::Forget,
     ];
 
-    pub fn strikes_the_vault(self) -> bool {
+    pub fn hits_the_vault(self) -> bool {
         matches!(self, Self::LoseHost | Self::WipeVault | Self::RewindVault | Self::GoBack)
     }
 }
@@ -102,7 +102,7 @@ impl Sim {
     /// Whether the other node of two has all that this one has decided.
     pub fn is_mirrored(&self, decider: usize) -> bool {
         let (disks, mirror) = (&self.env.disks, &self.env.disks.copies[1 - decider]);
-        let is_learner = |it: zonemesh_core::replica::Meta| {
+        let is_learner = |it: zonemesh_core::replica::ReplicaMeta| {
             it.is_whole() && it.members.learners.contains_key(&it.id)
         };
         mirror.meta().is_some_and(is_learner)
@@ -127,7 +127,7 @@ impl Sim {
     }
 
     pub fn wipe_host(&mut self, host: usize) {
-        self.env.model.tally.add("lost hosts", 1);
+        self.env.model.stats.add("lost hosts", 1);
         self.wipe_node(host);
         self.wipe_copy(host);
     }
@@ -135,7 +135,7 @@ impl Sim {
     pub fn wipe_node(&mut self, host: usize) {
         let env = &mut self.env;
         trace!(env, Story, "n{host}'s store is wiped");
-        env.model.tally.add("wiped stores", 1);
+        env.model.stats.add("wiped stores", 1);
         env.disks.nodes[host] = Stored::empty(StoreId(env.rng.bytes()));
         env.model.store_lost(host);
     }
@@ -175,7 +175,7 @@ impl Sim {
     fn rewind_only_vault(&mut self, mut backup: Backup) {
         self.halt(0);
         let env = &mut self.env;
-        let confirmed = env.disks.nodes[0].bookmark.confirmed;
+        let confirmed = env.disks.nodes[0].checkpoint.confirmed;
         let present = std::mem::replace(&mut env.disks.vault, backup.vault);
         let is_behind = env.disks.account(0).is_some_and(|it| it.applied.0 < confirmed);
         if is_behind && backup.copy.open().store.is_some() {
@@ -191,7 +191,7 @@ impl Sim {
     /// vault, it cannot know better than to serve them.
     fn rewind_node(&mut self, host: usize, copy: Stored) {
         self.halt(host);
-        let (env, then) = (&mut self.env, &copy.bookmark);
+        let (env, then) = (&mut self.env, &copy.checkpoint);
         let last = copy.journal.keys().next_back().copied().unwrap_or(then.confirmed);
         let can_tell = env.disks.account(host).is_some_and(|account| {
             account.incarnation != then.incarnation
@@ -202,7 +202,7 @@ impl Sim {
             return;
         }
         trace!(env, Story, "n{host}'s store is put back");
-        env.model.tally.add("stores put back", 1);
+        env.model.stats.add("stores put back", 1);
         for zone in self.zones.iter_mut().filter(|zone| zone.host == host) {
             zone.crash(env, Ms::MAX);
         }
@@ -224,7 +224,7 @@ impl Sim {
         env.disks.copies[host] = Copy::of(&tables.view);
         env.disks.nodes[host].meta.vault = Some(Pin::after(None, id, now));
         env.disks.history.founded = true;
-        env.model.tally.add("restores", 1);
+        env.model.stats.add("restores", 1);
         env.replace_vault(tables.view);
     }
 }

@@ -1,7 +1,7 @@
 //! What would survive if every process died now.
 
 use zonemesh_core::stored::{StoreId, Stored};
-use zonemesh_core::vault::{Account, Holder, Shelf};
+use zonemesh_core::vault::{Account, Holder, Keyspace};
 use zonemesh_proto::model::Record;
 
 use crate::copies::{Copy, History};
@@ -27,25 +27,25 @@ impl Disks {
         }
     }
 
-    fn row<T: serde::de::DeserializeOwned>(&self, shelf: Shelf, key: String) -> Option<T> {
-        self.vault.shelves.get(&(shelf, key)).map(|row| parse(row))
+    fn row<T: serde::de::DeserializeOwned>(&self, keyspace: Keyspace, key: String) -> Option<T> {
+        self.vault.keyspaces.get(&(keyspace, key)).map(|row| parse(row))
     }
 
     pub fn record(&self, player: usize) -> Option<Record> {
-        self.row(Shelf::PLAYERS, format!("p{player}"))
+        self.row(Keyspace::PLAYERS, format!("p{player}"))
     }
 
     pub fn holder(&self, player: usize) -> Option<Holder> {
-        self.row(Shelf::HOLDERS, format!("p{player}"))
+        self.row(Keyspace::HOLDERS, format!("p{player}"))
     }
 
     pub fn account(&self, host: usize) -> Option<Account> {
-        self.row(Shelf::ACCOUNTS, format!("n{host}"))
+        self.row(Keyspace::ACCOUNTS, format!("n{host}"))
     }
 
     /// Whether the vault takes changes from the incarnation that the host's store has.
     pub fn stands(&self, host: usize) -> bool {
-        let own = self.nodes[host].bookmark.incarnation;
+        let own = self.nodes[host].checkpoint.incarnation;
         self.account(host).is_some_and(|account| account.incarnation == own && !account.has_ended)
     }
 }

@@ -101,7 +101,7 @@ pub fn maybe_on_demand(env: &mut Env, world: usize) -> usize {
     if is_on_demand { env.plan.worlds + env.rng.below(2) } else { world }
 }
 
-fn summon(world: usize) -> Draft {
+fn resolve_world(world: usize) -> Draft {
     Draft::plain("world-resolve", format!(r#""world":"W{world}","start":true"#))
 }
 
@@ -112,7 +112,7 @@ fn start(key: &str) -> Draft {
 pub fn any_move(_: &mut Zone, env: &mut Env) -> Option<Draft> {
     env.plan.templates.as_ref()?;
     Some(match env.rng.below(8) {
-        0..3 => summon(env.plan.worlds + env.rng.below(2)),
+        0..3 => resolve_world(env.plan.worlds + env.rng.below(2)),
         3..5 => start(env.rng.one_of(&["a", "b", "c"])).with_op(env.rng.percent(50)),
         5 => Draft::plain("instance-list", String::new()),
         _ => {
@@ -189,7 +189,8 @@ impl Instances {
         self.running(host, others);
         self.launches += 1;
         let (world, pid) = (launch.world.as_str(), self.number());
-        let is_parted = !self.is_whole_at(now);
+        // A launch may follow from what was decided just before the last link came back.
+        let is_parted = !self.is_whole_at(now.saturating_sub(500));
         for (other, servers) in &self.alive {
             for (_, namesake) in servers.iter().filter(|(name, _)| name == world) {
                 assert!(
@@ -279,10 +280,10 @@ pub fn judge_stop(env: &mut Env, line: &str) {
         let has_waited = used_at.flatten().is_none_or(|at| at + templates.idle <= env.agenda.now);
         let is_idle = clients == Some(Clients::Absent) && has_waited;
         assert!(is_idle, "only-the-empty-idle: {world} has {clients:?}, used at {used_at:?}");
-        env.model.tally.add("servers stopped for having no client", 1);
+        env.model.stats.add("servers stopped for having no client", 1);
     } else if cause.contains("`ttl`") && templates.has_no_ttl {
         assert!(clients == Some(Clients::Unknown), "default-ttl: {world} has {clients:?}");
-        env.model.tally.add("servers stopped by the default ttl", 1);
+        env.model.stats.add("servers stopped by the default ttl", 1);
     }
 }
 
@@ -322,7 +323,8 @@ impl Sim {
         self.eventually(Self::no_process_is_forgotten);
         self.eventually(|sim| {
             let (zones, world) = (0..sim.hosts.len(), sim.env.plan.worlds);
-            let asked = zones.map(|zone| [summon(world), start("z")].map(|it| sim.send(zone, it)));
+            let asked =
+                zones.map(|zone| [resolve_world(world), start("z")].map(|it| sim.send(zone, it)));
             let asked = Vec::from_iter(asked);
             for &id in asked.iter().flatten() {
                 if let Some(error) = sim.reply_to(id).error {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::rc::Rc;
 
-use zonemesh_core::replica::{Disk, Fault, Meta, Rows, Value, Write};
+use zonemesh_core::replica::{Disk, Fault, ReplicaMeta, Rows, Value, Write};
 use zonemesh_core::stored::StoreId;
 
 #[derive(Debug, Clone, Default)]
@@ -26,8 +26,8 @@ pub enum Step {
 
 impl Contents {
     /// `None` if there is none, or it is damaged.
-    pub fn meta(&self) -> Option<Meta> {
-        Meta::read::<()>(self.meta.clone()?).ok()
+    pub fn meta(&self) -> Option<ReplicaMeta> {
+        ReplicaMeta::read::<()>(self.meta.clone()?).ok()
     }
 
     pub fn take(&mut self, step: Step) {

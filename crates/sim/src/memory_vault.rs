@@ -5,16 +5,16 @@ use std::convert::Infallible;
 
 use serde::de::DeserializeOwned;
 use zonemesh_core::stored::StoreId;
-use zonemesh_core::vault::{Shelf, Shelved, Tables};
+use zonemesh_core::vault::{KeyValue, Keyspace, Tables};
 
 #[derive(Clone)]
 pub struct VaultStore {
     pub id: StoreId,
-    pub shelves: BTreeMap<(Shelf, String), Vec<u8>>,
+    pub keyspaces: BTreeMap<(Keyspace, String), Vec<u8>>,
 }
 
 /// Sets or deletes a row.
-pub type VaultWrite = (Shelf, String, Option<Vec<u8>>);
+pub type VaultWrite = (Keyspace, String, Option<Vec<u8>>);
 
 pub fn parse<T: DeserializeOwned>(row: &[u8]) -> T {
     serde_json::from_slice(row).expect("a row of the vault's")
@@ -22,19 +22,19 @@ pub fn parse<T: DeserializeOwned>(row: &[u8]) -> T {
 
 impl VaultStore {
     pub fn empty(id: StoreId) -> Self {
-        Self { id, shelves: BTreeMap::new() }
+        Self { id, keyspaces: BTreeMap::new() }
     }
 
-    pub fn apply(&mut self, (shelf, key, value): VaultWrite) {
+    pub fn apply(&mut self, (keyspace, key, value): VaultWrite) {
         match value {
-            Some(value) => self.shelves.insert((shelf, key), value),
-            None => self.shelves.remove(&(shelf, key)),
+            Some(value) => self.keyspaces.insert((keyspace, key), value),
+            None => self.keyspaces.remove(&(keyspace, key)),
         };
     }
 
-    pub fn rows(&self, shelf: Shelf) -> impl Iterator<Item = (&str, &[u8])> {
-        let rows = self.shelves.range((shelf, String::new())..);
-        rows.take_while(move |((of, _), _)| *of == shelf).map(|((_, key), row)| (&**key, &**row))
+    pub fn rows(&self, keyspace: Keyspace) -> impl Iterator<Item = (&str, &[u8])> {
+        let rows = self.keyspaces.range((keyspace, String::new())..);
+        rows.take_while(move |((of, _), _)| *of == keyspace).map(|((_, key), row)| (&**key, &**row))
     }
 }
 
@@ -65,24 +65,31 @@ impl Tables for Transaction {
         self.view.id
     }
 
-    fn shelved(&mut self, shelf: Shelf, key: &str) -> Result<Option<Vec<u8>>, Infallible> {
-        Ok(self.view.shelves.get(&(shelf, key.into())).cloned())
+    fn get_row(&mut self, keyspace: Keyspace, key: &str) -> Result<Option<Vec<u8>>, Infallible> {
+        Ok(self.view.keyspaces.get(&(keyspace, key.into())).cloned())
     }
 
-    fn shelved_after(
+    fn scan_rows(
         &mut self,
-        shelf: Shelf,
+        keyspace: Keyspace,
         prefix: &str,
         after: Option<&str>,
         limit: usize,
-    ) -> Result<Vec<Shelved>, Infallible> {
-        let rows =
-            self.view.rows(shelf).filter(|(key, _)| key.starts_with(prefix) && Some(*key) > after);
+    ) -> Result<Vec<KeyValue>, Infallible> {
+        let rows = self
+            .view
+            .rows(keyspace)
+            .filter(|(key, _)| key.starts_with(prefix) && Some(*key) > after);
         Ok(rows.take(limit).map(|(key, value)| (key.into(), value.into())).collect())
     }
 
-    fn shelve(&mut self, shelf: Shelf, key: &str, value: Option<&[u8]>) -> Result<(), Infallible> {
-        let write = (shelf, key.to_owned(), value.map(Vec::from));
+    fn put_row(
+        &mut self,
+        keyspace: Keyspace,
+        key: &str,
+        value: Option<&[u8]>,
+    ) -> Result<(), Infallible> {
+        let write = (keyspace, key.to_owned(), value.map(Vec::from));
         self.view.apply(write.clone());
         self.writes.push(write);
         Ok(())

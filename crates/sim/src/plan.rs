@@ -117,7 +117,7 @@ impl Plan {
         };
         let vault = rng.percent(97).then(|| rng.below(nodes));
         let disaster = (stormy && rng.percent(40)).then(|| rng.one_of(Disaster::ALL));
-        let may_be_database = vault.is_some() && !disaster.is_some_and(Disaster::strikes_the_vault);
+        let may_be_database = vault.is_some() && !disaster.is_some_and(Disaster::hits_the_vault);
         Self {
             hosts,
             vault,

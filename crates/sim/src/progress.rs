@@ -238,7 +238,7 @@ impl Sim {
     }
 
     fn everyone_logs_in(&mut self) {
-        let doors: Vec<_> = self
+        let entrances: Vec<_> = self
             .zones
             .iter()
             .flat_map(|zone| {
@@ -247,13 +247,13 @@ impl Sim {
             })
             .collect();
         let players = 0..self.env.plan.players;
-        let doors: Vec<_> =
-            players.clone().map_while(|_| self.env.rng.pick(doors.iter().copied())).collect();
+        let entrances: Vec<_> =
+            players.clone().map_while(|_| self.env.rng.pick(entrances.iter().copied())).collect();
         let before = Vec::from_iter(players.clone().map(|it| self.env.disks.record(it)));
 
         // With the mesh whole, `force` alone must not take a player from a zone.
         let online = players.clone().find(|player| self.env.disks.holder(*player).is_some());
-        if let Some((player, &(zone, world))) = online.zip(doors.first()) {
+        if let Some((player, &(zone, world))) = online.zip(entrances.first()) {
             let reply = self.ask(zone, Draft::login(player, world, false, true));
             assert!(
                 reply.failed_with("already-online"),
@@ -262,7 +262,7 @@ impl Sim {
             );
         }
 
-        let logins = doors.iter().enumerate().map(|(player, &(zone, world))| {
+        let logins = entrances.iter().enumerate().map(|(player, &(zone, world))| {
             self.send(zone, Draft::login(player, world, true, false))
         });
         let logins: Vec<_> = logins.collect();

@@ -217,7 +217,7 @@ pub fn said(env: &mut Env, socket: Socket, packet: &Packet, frame: &[u8]) {
             assert_eq!(words.players, queues.party(id).players, "parties-stay-whole");
             let fate = if words.reason == "node-unreachable" { Fate::Stranded } else { Fate::Out };
             queues.decide(id, &[Fate::Waiting], fate);
-            env.model.tally.add("stranded parties", u64::from(fate == Fate::Stranded));
+            env.model.stats.add("stranded parties", u64::from(fate == Fate::Stranded));
         }
         _ => {
             // With late joining, a connection hears of its other parties in events of their own.
@@ -255,8 +255,8 @@ fn found(env: &mut Env, Words { queue, world, players, .. }: Words) {
     );
     let is_late = !roster.is_empty() && !new.is_empty();
     assert!(!is_late || late_join > 0, "late-joining-is-off: {new:?} join {world}");
-    env.model.tally.add("late joins", is_late.into());
-    env.model.tally.add("matches found", roster.is_empty().into());
+    env.model.stats.add("late joins", is_late.into());
+    env.model.stats.add("matches found", roster.is_empty().into());
     roster.extend_from_slice(new);
 
     for id in leaders(new) {

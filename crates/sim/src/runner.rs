@@ -12,7 +12,7 @@ use std::{env, fs, thread};
 use crate::plan::Plan;
 use crate::rng::Rng;
 use crate::sim::Sim;
-use crate::tally::Tally;
+use crate::stats::Stats;
 use crate::trace::Detail;
 
 /// Fewer seeds than this may miss a rare path by chance.
@@ -25,7 +25,7 @@ pub struct Outcome {
     /// The check that fired, or the node's own panic.
     pub failure: Option<String>,
     pub trace: String,
-    pub tally: Tally,
+    pub stats: Stats,
 }
 
 /// Plays `script` on `sim`, and keeps the trace whatever happens.
@@ -36,7 +36,7 @@ pub fn play(mut sim: Sim, script: impl FnOnce(&mut Sim)) -> Outcome {
     });
     sim.env.trace_moves();
     sim.hosts.iter().for_each(|host| host.count(&mut sim.env));
-    Outcome { failure, trace: sim.env.trace.text, tally: sim.env.model.tally }
+    Outcome { failure, trace: sim.env.trace.text, stats: sim.env.model.stats }
 }
 
 pub fn run_seed(seed: u64, nodes: Option<usize>, detail: Detail) -> Outcome {
@@ -84,25 +84,25 @@ impl Batch {
         let started = Instant::now();
         let (next, failed) = (AtomicU64::new(self.seeds.start), Mutex::new(BTreeSet::new()));
         let work = || {
-            let mut tally = Tally::default();
+            let mut stats = Stats::default();
             loop {
                 let seed = next.fetch_add(1, Relaxed);
                 if seed >= self.seeds.end || failed.lock().unwrap().len() >= MOST_FAILURES {
-                    return tally;
+                    return stats;
                 }
                 let outcome = run_seed(seed, self.nodes, self.detail);
                 print!("{}", outcome.trace);
-                tally.merge(&outcome.tally);
+                stats.merge(&outcome.stats);
                 if let Some(failure) = outcome.failure {
                     println!("seed {seed} failed: {failure}");
                     failed.lock().unwrap().insert(seed);
                 }
             }
         };
-        let mut tally = Tally::default();
+        let mut stats = Stats::default();
         thread::scope(|scope| {
             let workers: Vec<_> = (0..self.threads).map(|_| scope.spawn(work)).collect();
-            workers.into_iter().for_each(|worker| tally.merge(&worker.join().unwrap()));
+            workers.into_iter().for_each(|worker| stats.merge(&worker.join().unwrap()));
         });
         if let Some(&first) = failed.into_inner().unwrap().first() {
             panic!("{}", self.explain(first));
@@ -110,11 +110,11 @@ impl Batch {
 
         let count = self.seeds.end - self.seeds.start;
         println!(
-            "{count} seeds passed in {:.1?} on {} threads\n{tally}",
+            "{count} seeds passed in {:.1?} on {} threads\n{stats}",
             started.elapsed(),
             self.threads
         );
-        let missed = tally.never_taken();
+        let missed = stats.never_taken();
         assert!(count < SEEDS_FOR_EVERY_PATH || missed.is_empty(), "paths never taken: {missed:?}");
     }
 

@@ -86,7 +86,7 @@ fn a_line_from_a_node_that_restarts_before_it_is_ever_met_leaves_a_gap() {
 }
 
 #[test]
-fn a_login_finds_a_record_that_came_home_after_its_last_question() {
+fn a_login_finds_a_record_that_returned_after_its_last_question() {
     scenario(Plan::calm(2), |sim| {
         sim.log_in(1, 0);
         sim.hosts[1].frozen_until = sim.env.agenda.now + sim.env.plan.recall / 2 - 90;

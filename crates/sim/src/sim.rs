@@ -59,7 +59,7 @@ impl Env {
     }
 
     /// Whether a fault of that chance happens now.
-    pub fn strikes(&mut self, percent: u64) -> bool {
+    pub fn chance(&mut self, percent: u64) -> bool {
         percent > 0 && !self.is_calm() && self.rng.percent(percent)
     }
 
@@ -78,9 +78,9 @@ impl Env {
     }
 
     pub fn commit_vault(&mut self, writes: Vec<VaultWrite>) {
-        for (shelf, key, row) in &writes {
+        for (keyspace, key, row) in &writes {
             let row = row.as_deref().map(String::from_utf8_lossy);
-            trace!(self, Wire, "vault commits {} {key} {row:?}", shelf.0);
+            trace!(self, Wire, "vault commits {} {key} {row:?}", keyspace.0);
         }
         self.model.commit_vault(&mut self.disks, writes);
         self.trace_moves();

@@ -78,7 +78,7 @@ impl Sim {
 
     fn await_rest(&mut self, players: std::ops::Range<usize>) {
         let rested = self.run_until(PATIENCE, |sim| players.clone().all(|it| sim.is_resting(it)));
-        assert!(rested, "the records never come home");
+        assert!(rested, "the records never return to the vault");
     }
 
     /// Asks, and waits for as long as it takes to succeed.
@@ -199,7 +199,7 @@ fn a_handoff_outlasts_its_ticket_and_is_sent_once() {
 }
 
 #[test]
-fn force_does_not_replace_a_record_that_is_on_its_way_home() {
+fn force_does_not_replace_a_record_that_is_on_its_way_to_the_vault() {
     steadily(plan(3), |sim| {
         sim.log_in(1, 0);
         sim.env.net.shape(1, 0, shape(256, 150));

@@ -447,3 +447,16 @@ fn a_node_that_goes_down_just_as_it_is_offered_the_vault_is_offered_it_again() {
         });
     }
 }
+
+#[test]
+fn a_mirror_is_not_made_the_vault_by_forgetting_itself() {
+    replicated(with_operators(2), |sim| {
+        let store = sim.env.disks.vault.id;
+        sim.isolate(0);
+        sim.run_for(5000);
+        assert!(!sim.ask(1, Draft::forget(1)).status);
+        sim.heal();
+        sim.await_copies();
+        assert_eq!(sim.env.disks.vault.id, store);
+    });
+}

@@ -7,7 +7,7 @@ use super::Finding;
 use crate::config::{Address, Config, Peer};
 use crate::host::probe::{PeerInfo, ProbeError, probe};
 use crate::host::ssh::Step;
-use crate::mesh::{Rebuff, VERSION};
+use crate::mesh::{SignInError, VERSION};
 use crate::wire::status::{Route, Status};
 
 /// Clocks that are kept by NTP differ by far less.
@@ -38,7 +38,7 @@ pub(super) async fn examine(
             version(&sighting),
             clock(&sighting),
         ]),
-        Err(ProbeError::SignIn(Rebuff::Version(why))) => {
+        Err(ProbeError::SignIn(SignInError::Version(why))) => {
             findings.push(Finding::fault("version", why));
         }
         Err(error) => findings.push(Finding::fault("sign-in", error.to_string())),

@@ -1,20 +1,24 @@
 //! `save`, `load` and `logout`, and the checks that a handoff shares with them.
+//!
+//! A request is checked for all its players before any record is changed, so a refusal changes
+//! nothing.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::holdings::{Holding, frozen, not_yours};
-use crate::mail::{check_mail, seal};
+use super::holdings::Holding;
+use super::letters::{check_mail, seal};
+use super::{Players, Uses};
+use crate::ConnId;
+use crate::context::{Caller, Context, Handled, not_yours};
 use crate::model::limits::named;
 use crate::model::{Belongings, Epoch, Json, PlayerId, Record, UnixMs, WorldName};
 use crate::wire::reply::{Done, Player};
 use crate::wire::request::{OnePlayer, Save, Update};
 use crate::wire::{Code, Failure};
-use crate::zone::{Caller, Handled};
-use crate::{ConnId, Node};
 
 /// Puts what a zone says of a player into the record. `place` is the world that sets `last`, if any.
-pub(super) fn apply(record: &mut Record, update: Update, place: Option<&WorldName>, now: UnixMs) {
+pub(crate) fn apply(record: &mut Record, update: Update, place: Option<&WorldName>, now: UnixMs) {
     seal(record, &update, now);
     if let Some(world) = place {
         record.place(world, update.position());
@@ -25,10 +29,10 @@ pub(super) fn apply(record: &mut Record, update: Update, place: Option<&WorldNam
     record.saves = record.saves.saturating_add(1);
 }
 
-impl Node {
+impl Players {
     /// Checks that this connection holds all these players, and that what they come to is within the
     /// limits: nothing may be committed that is too large to send.
-    pub(super) fn check_updates(&self, conn: ConnId, updates: &[Update]) -> Handled {
+    pub fn check_updates(&self, cx: &Context, conn: ConnId, updates: &[Update]) -> Handled {
         Failure::check_size("`players`", updates.len(), named::PARTY_PLAYERS)?;
         let (mut seen, mut strangers, mut size) = (BTreeSet::new(), Vec::new(), 0);
         for update @ Update { player, epoch, state, .. } in updates {
@@ -36,7 +40,7 @@ impl Node {
             if !seen.insert(player) {
                 return Err(Code::BadRequest.because(format!("player {player} is listed twice")));
             }
-            let record = self.held_by(conn, player).ok().map(|(holding, _)| &holding.record);
+            let record = self.held_by(cx, conn, player).ok().map(|(holding, _)| &holding.record);
             match record.filter(|record| record.epoch == *epoch) {
                 None => strangers.push(player),
                 Some(record) if record.guest && state.is_some() => {
@@ -57,81 +61,95 @@ impl Node {
     }
 
     /// Checks that a save or a handoff of these players may go ahead now. A logout always may.
-    pub(super) fn check_ready(&self, updates: &[Update]) -> Handled {
-        let mut holdings = updates.iter().filter_map(|update| self.holdings.get(&update.player));
+    pub fn check_ready(&self, cx: &Context, updates: &[Update]) -> Handled {
+        let mut holdings = updates.iter().filter_map(|update| self.get(&update.player));
         holdings
-            .try_for_each(|it| it.check_not_frozen().and_then(|()| self.check_journal(&it.record)))
-    }
-
-    /// A handoff that waits for a map has frozen nobody yet, and would undo a later change.
-    fn check_not_setting_out(&self, player: &PlayerId, epoch: Epoch) -> Handled {
-        if self.is_setting_out(player, epoch) { Err(frozen(player)) } else { Ok(()) }
+            .try_for_each(|it| it.check_not_frozen().and_then(|()| cx.check_journal(&it.record)))
     }
 
     /// The record of a player whom this connection may change now.
-    pub(crate) fn changeable(
+    pub fn changeable(
         &self,
+        cx: &Context,
         conn: ConnId,
         player: &PlayerId,
         epoch: Epoch,
     ) -> Result<&Record, Failure> {
-        let (holding, _) = self.held_by(conn, player)?;
+        let (holding, _) = self.held_by(cx, conn, player)?;
         if holding.record.epoch != epoch {
             return Err(not_yours(&[player]));
         }
-        self.check_not_setting_out(player, epoch)?;
-        self.check_journal(&holding.record)?;
+
+        cx.check_journal(&holding.record)?;
         holding.check_not_frozen().map(|()| &holding.record)
     }
 
     /// Saves a player with other belongings. Returns the journal's entry.
-    pub(crate) fn amend(&mut self, player: &PlayerId, belongings: Belongings) -> u64 {
+    pub fn amend(&mut self, cx: &mut Context, player: &PlayerId, belongings: Belongings) -> u64 {
         let Some(Holding { record, .. }) = self.holdings.get_mut(player) else {
             return 0;
         };
         let took = belongings.mail.received - record.belongings.mail.received;
-        (record.belongings, record.saved_at) = (Arc::new(belongings), self.now.wall);
+        (record.belongings, record.saved_at) = (Arc::new(belongings), cx.now.wall);
         record.saves = record.saves.saturating_add(1);
-        self.keep([(player, took as usize)])
+        self.keep(cx, [(player, took as usize)])
     }
 
     /// Applies a checked update in memory.
-    fn update(&mut self, update: Update) {
+    fn update(&mut self, cx: &Context, uses: &Uses, update: Update) {
         if let Some(holding) = self.holdings.get_mut(&update.player)
-            && let Some(hosted) = holding.world().and_then(|world| self.hosted.get(world))
+            && let Some(hosted) = holding.world().and_then(|world| uses.worlds.get(world))
         {
-            let place = hosted.terms.is_place().then_some(&hosted.name);
-            apply(&mut holding.record, update, place, self.now.wall);
+            let place = hosted.options.is_place().then_some(&hosted.name);
+            apply(&mut holding.record, update, place, cx.now.wall);
         }
     }
 
-    pub(crate) fn save(&mut self, caller: &Caller, d: Save) -> Handled {
-        self.check_updates(caller.conn, &d.players)?;
-        self.check_ready(&d.players)?;
-        d.players.iter().try_for_each(|one| self.check_not_setting_out(&one.player, one.epoch))?;
+    pub(super) fn save(
+        &mut self,
+        cx: &mut Context,
+        uses: &mut Uses,
+        caller: &Caller,
+        d: Save,
+    ) -> Handled {
+        self.check_updates(cx, caller.conn, &d.players)?;
+        self.check_ready(cx, &d.players)?;
+
         let players = Vec::from_iter(d.players.iter().map(|update| update.player.clone()));
-        d.players.into_iter().for_each(|update| self.update(update));
-        let entry = self.keep(players.iter().map(|player| (player, 0)));
-        self.counters.saves += 1;
-        self.reply_after(entry, caller, &Done {});
+        d.players.into_iter().for_each(|update| self.update(cx, uses, update));
+        let entry = self.keep(cx, players.iter().map(|player| (player, 0)));
+        cx.counters.saves += 1;
+        cx.reply_after(entry, caller, &Done {});
         Ok(())
     }
 
-    pub(crate) fn logout(&mut self, caller: &Caller, d: Update) -> Handled {
-        self.check_updates(caller.conn, std::slice::from_ref(&d))?;
+    pub(super) fn logout(
+        &mut self,
+        cx: &mut Context,
+        uses: &mut Uses,
+        caller: &Caller,
+        d: Update,
+    ) -> Handled {
+        self.check_updates(cx, caller.conn, std::slice::from_ref(&d))?;
         let player = d.player.clone();
-        self.update(d);
-        let entry = self.send_home(&player);
-        self.counters.logouts += 1;
-        self.reply_after(entry, caller, &Done {});
+        self.update(cx, uses, d);
+        let entry = self.release(cx, &player);
+        cx.counters.logouts += 1;
+        cx.reply_after(entry, caller, &Done {});
         Ok(())
     }
 
-    pub(crate) fn load(&mut self, caller: &Caller, d: OnePlayer) -> Handled {
-        let (holding, world) = self.held_by(caller.conn, &d.player)?;
-        let (player, entry) = (Player::new(&holding.record, world), holding.entry);
-        self.reply_after(entry, caller, &player);
-        self.remind_of_eviction(entry, &d.player);
+    pub(super) fn load(
+        &mut self,
+        cx: &mut Context,
+        _: &mut Uses,
+        caller: &Caller,
+        d: OnePlayer,
+    ) -> Handled {
+        let (holding, world) = self.held_by(cx, caller.conn, &d.player)?;
+        let (player, entry) = (Player::new(&holding.record, &world), holding.entry);
+        cx.reply_after(entry, caller, &player);
+        self.remind_of_eviction(cx, entry, &d.player);
         Ok(())
     }
 }

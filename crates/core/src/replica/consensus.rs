@@ -8,7 +8,7 @@ use raft::{Config, INVALID_ID, RawNode, StateRole};
 
 use super::disk::{Disk, Fault};
 use super::log::Log;
-use super::members::{Members, ReplicaId};
+use super::members::{Membership, ReplicaId};
 use super::packet::{Base, Content, decode, encode};
 use super::service::PIECE_BYTES;
 
@@ -24,7 +24,7 @@ const MESSAGES_IN_FLIGHT: usize = 48;
 pub(super) struct Outcome {
     /// A leader's messages, which need not wait for its own disk.
     pub at_once: Vec<Message>,
-    /// These may leave only after the turn's write.
+    /// The messages that may leave only after the turn's write.
     pub after_write: Vec<Message>,
     /// The contexts of reads that a majority has confirmed.
     pub confirmed: Vec<Vec<u8>>,
@@ -82,8 +82,9 @@ impl<D: Disk> Consensus<D> {
         self.timeout = ELECTION_TICKS.start + random as usize % ELECTION_TICKS.len();
     }
 
-    /// For a follower that has reason to think that there is no leader: skips the fixed part of its
-    /// timeout. If it is wrong, the others refuse its pre-vote, and nothing is disturbed.
+    /// Skips the fixed part of the election timeout, on a follower that has reason to think that
+    /// there is no leader. If the follower is wrong, the others refuse its pre-vote, and nothing is
+    /// disturbed.
     pub fn hurry(&mut self, random: u32) {
         if !self.leads() {
             self.draw_timeout(random);
@@ -91,7 +92,7 @@ impl<D: Disk> Consensus<D> {
         }
     }
 
-    /// That replica is alive, though too busy to speak.
+    /// Notes that a replica is alive, though too busy to speak.
     pub fn excuse(&mut self, id: ReplicaId) {
         if !self.leads() && self.leader() == Some(id) {
             self.raft.raft.election_elapsed = 0;
@@ -101,7 +102,7 @@ impl<D: Disk> Consensus<D> {
     }
 
     /// Does nothing while an earlier change is under way.
-    pub fn propose_members(&mut self, next: Members) {
+    pub fn propose_members(&mut self, next: Membership) {
         if !self.raft.raft.has_pending_conf() {
             let step = self.raft.store().meta.members.step_to(&next);
             self.raft

@@ -40,7 +40,7 @@ fn checksum(key: &str, bytes: &[u8]) -> u32 {
 }
 
 /// A row's key, and its new value. `None` deletes the row.
-pub type Change = (String, Option<Value>);
+pub type RowChange = (String, Option<Value>);
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Write {
@@ -51,7 +51,7 @@ pub enum Write {
     /// Deletes the log's entries that are before `first` or after `last`.
     TrimLog { first: u64, last: u64 },
     /// Changes rows, in order, as the transaction that ends at that index of the log says.
-    Apply(u64, Vec<Change>),
+    Apply(u64, Vec<RowChange>),
     /// Forgets all incoming rows.
     ClearIncoming,
     /// Adds rows to a copy that is being fetched. They are not read until they are installed.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use crate::members::SessionId;
+use crate::context::SessionId;
 use crate::model::{NodeName, UnixMs};
 use crate::stored::{Meta, StoreId};
 use crate::vault::{Job, Report};
@@ -77,7 +77,8 @@ pub enum Input {
 
 #[derive(Debug)]
 pub enum Output {
-    /// It may be lost. `bulk` marks rows and entries, which nothing else should wait behind.
+    /// A packet for another replica, which may be lost. `bulk` marks rows and entries, which
+    /// nothing else should wait behind.
     Send {
         to: NodeName,
         bytes: Bytes,
@@ -92,7 +93,7 @@ pub enum Output {
     /// Another replica leads, or none could.
     MayStop,
     Log(Level, String),
-    /// For the log, and for the list of what needs attention.
+    /// A message for the log, and for the list of what needs attention.
     Notice(String),
 }
 
@@ -113,7 +114,8 @@ pub struct Health {
     pub to_spare: usize,
     /// A node with a better claim to the same store, because of which this copy does not serve.
     pub rival: Option<NodeName>,
-    /// While nobody serves, and if its rows are of one moment: the time of their last change.
+    /// The time of the last change to this copy's rows. Present only while no replica serves, and
+    /// if the rows are all of one moment.
     pub changed_at: Option<UnixMs>,
     /// The only voter has come back without the vault, and with nothing newer.
     pub is_orphaned: bool,

@@ -8,7 +8,7 @@ use raft::{ProgressState, RawNode};
 use super::disk::Disk;
 use super::io::{Health, View};
 use super::log::Log;
-use super::members::{Candidate, Fitness, Members, ReplicaId};
+use super::members::{Candidate, Fitness, Membership, ReplicaId};
 use super::peers::{Peers, Role};
 use crate::model::NodeName;
 
@@ -46,7 +46,7 @@ pub(super) struct Leader {
 }
 
 /// What a leader may read.
-pub(super) struct Scene<'a, D: Disk> {
+pub(super) struct LeaderView<'a, D: Disk> {
     pub raft: &'a RawNode<Log<D>>,
     pub peers: &'a Peers,
     pub view: &'a View,
@@ -113,47 +113,53 @@ impl Leader {
         Some(self.ticks - self.followers.get(&id)?.heard?)
     }
 
-    fn has_caught_up<D: Disk>(&self, scene: &Scene<D>, id: ReplicaId) -> bool {
-        let (raft, members_since) = (&scene.raft.raft, scene.raft.store().meta.members_since);
-        let is_whole = scene.peers.find(id).is_some_and(|(_, hello)| {
-            hello.role != Role::Incomplete && hello.members_since >= members_since
+    fn has_caught_up<D: Disk>(&self, leader_view: &LeaderView<D>, id: ReplicaId) -> bool {
+        let (raft, meta) = (&leader_view.raft.raft, &leader_view.raft.store().meta);
+        let is_whole = leader_view.peers.find(id).is_some_and(|(_, hello)| {
+            // A replica that has fetched the rows dates the same members from that fetch.
+            let knows_members =
+                hello.members_since >= meta.members_since || hello.members == meta.members;
+            hello.role != Role::Incomplete && knows_members
         });
         let is_near = raft.prs().get(id).is_some_and(|it| it.matched >= self.committed[0]);
         id == raft.id || is_whole && is_near && self.silence(id).is_some_and(|s| s < SILENCE_TICKS)
     }
 
     /// An only voter waits for a learner from when that has caught up, for as long as it is there.
-    pub fn review_mirror<D: Disk>(&mut self, scene: &Scene<D>) {
-        let members = &scene.raft.store().meta.members;
+    pub fn review_mirror<D: Disk>(&mut self, leader_view: &LeaderView<D>) {
+        let members = &leader_view.raft.store().meta.members;
         let is_there = |id: ReplicaId| {
             members.voters.len() == 1
                 && members.learners.contains_key(&id)
-                && scene.peers.find(id).is_some_and(|(_, hello)| hello.role != Role::Incomplete)
+                && leader_view
+                    .peers
+                    .find(id)
+                    .is_some_and(|(_, hello)| hello.role != Role::Incomplete)
                 && self.silence(id).unwrap_or(self.ticks) < SILENCE_TICKS
         };
         // A term's first changes must not go by before the mirror could answer.
-        let is_near = |id| self.ticks < SILENCE_TICKS || self.has_caught_up(scene, id);
+        let is_near = |id| self.ticks < SILENCE_TICKS || self.has_caught_up(leader_view, id);
         let next = members.learners.keys().find(|id| is_there(**id) && is_near(**id));
-        let next = next.map(|id| (*id, scene.raft.raft.raft_log.last_index()));
+        let next = next.map(|id| (*id, leader_view.raft.raft.raft_log.last_index()));
         self.mirror = self.mirror.filter(|(id, _)| is_there(*id)).or(next);
     }
 
     /// How far the learner has come that this voter waits for.
-    pub fn mirrored<D: Disk>(&self, scene: &Scene<D>) -> Option<u64> {
-        Some(scene.raft.raft.prs().get(self.mirror?.0)?.matched)
+    pub fn mirrored<D: Disk>(&self, leader_view: &LeaderView<D>) -> Option<u64> {
+        Some(leader_view.raft.raft.prs().get(self.mirror?.0)?.matched)
     }
 
     /// The learner that has every change which has been reported.
-    pub fn mirror<D: Disk>(&self, scene: &Scene<D>) -> Option<ReplicaId> {
-        self.mirror.filter(|(_, from)| self.mirrored(scene) >= Some(*from)).map(|(id, _)| id)
+    pub fn mirror<D: Disk>(&self, leader_view: &LeaderView<D>) -> Option<ReplicaId> {
+        self.mirror.filter(|(_, from)| self.mirrored(leader_view) >= Some(*from)).map(|(id, _)| id)
     }
 
     /// Fills in what only the leader knows.
-    pub fn assess<D: Disk>(&self, scene: &Scene<D>, health: &mut Health) {
-        let members = &scene.raft.store().meta.members;
-        let behind = members.voters.iter().filter(|(id, _)| !self.has_caught_up(scene, **id));
+    pub fn assess<D: Disk>(&self, leader_view: &LeaderView<D>, health: &mut Health) {
+        let members = &leader_view.raft.store().meta.members;
+        let behind = members.voters.iter().filter(|(id, _)| !self.has_caught_up(leader_view, **id));
         let (voters, count) = (members.voters.len(), behind.clone().count());
-        let mirror = self.mirror(scene).filter(|_| scene.view.copies() == 2);
+        let mirror = self.mirror(leader_view).filter(|_| leader_view.view.copies() == 2);
         let learners = members.learners.iter().filter(|(id, _)| Some(**id) != mirror);
         health.behind = behind.chain(learners).map(|(_, node)| node.clone()).collect();
         if !members.is_changing() {
@@ -164,14 +170,24 @@ impl Leader {
     }
 
     /// The change of members that is due, if any.
-    pub fn next_members<D: Disk>(&self, scene: &Scene<D>) -> Option<Members> {
-        let candidates = scene.view.eligible.iter().filter_map(|node| self.candidate(scene, node));
-        scene.raft.store().meta.members.next(scene.view.eligible.len(), candidates.collect())
+    pub fn next_members<D: Disk>(&self, leader_view: &LeaderView<D>) -> Option<Membership> {
+        let candidates =
+            leader_view.view.eligible.iter().filter_map(|node| self.candidate(leader_view, node));
+        leader_view
+            .raft
+            .store()
+            .meta
+            .members
+            .next(leader_view.view.eligible.len(), candidates.collect())
     }
 
-    fn candidate<D: Disk>(&self, scene: &Scene<D>, node: &NodeName) -> Option<Candidate> {
-        let (meta, view) = (&scene.raft.store().meta, scene.view);
-        let (id, is_up) = match scene.peers.get(node) {
+    fn candidate<D: Disk>(
+        &self,
+        leader_view: &LeaderView<D>,
+        node: &NodeName,
+    ) -> Option<Candidate> {
+        let (meta, view) = (&leader_view.raft.store().meta, leader_view.view);
+        let (id, is_up) = match leader_view.peers.get(node) {
             _ if *node == view.name => (meta.id, true),
             Some(hello) if hello.lineage.is_some() && hello.lineage != meta.lineage => return None,
             Some(hello) => (hello.start.id, true),
@@ -188,21 +204,21 @@ impl Leader {
             id,
             node: node.clone(),
             fitness,
-            caught_up: self.has_caught_up(scene, id),
+            caught_up: self.has_caught_up(leader_view, id),
         })
     }
 
     /// The voter to hand over to, if this one should not lead. `must` is for one that cannot go on.
-    pub fn successor<D: Disk>(&self, scene: &Scene<D>, must: bool) -> Option<ReplicaId> {
-        let (meta, draining) = (&scene.raft.store().meta, &scene.view.draining);
+    pub fn successor<D: Disk>(&self, leader_view: &LeaderView<D>, must: bool) -> Option<ReplicaId> {
+        let (meta, draining) = (&leader_view.raft.store().meta, &leader_view.view.draining);
         let must = must || !meta.members.voters.contains_key(&meta.id);
-        if !must && !draining.contains(&scene.view.name) {
+        if !must && !draining.contains(&leader_view.view.name) {
             return None;
         }
         let others = meta.members.voters.iter().filter(|(id, _)| **id != meta.id);
-        let able = others.filter(|(id, _)| self.has_caught_up(scene, **id));
+        let able = others.filter(|(id, _)| self.has_caught_up(leader_view, **id));
         let willing = able.filter(|(_, node)| must || !draining.contains(*node));
-        let matched = |id| scene.raft.raft.prs().get(id).map(|progress| progress.matched);
+        let matched = |id| leader_view.raft.raft.prs().get(id).map(|progress| progress.matched);
         willing.max_by_key(|(id, node)| (!draining.contains(*node), matched(**id))).map(|it| *it.0)
     }
 }

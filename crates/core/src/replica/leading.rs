@@ -3,7 +3,7 @@
 use super::disk::{Disk, Write};
 use super::io::Output;
 use super::leader::Leader;
-use super::members::{Members, ReplicaId};
+use super::members::{Membership, ReplicaId};
 use super::service::Service;
 use super::{Done, Replica};
 
@@ -31,7 +31,7 @@ impl<D: Disk> Replica<D> {
     }
 
     pub(super) fn successor(&self) -> Option<ReplicaId> {
-        self.leader.as_ref()?.successor(&self.scene(), self.stopping || self.damaged)
+        self.leader.as_ref()?.successor(&self.leader_view(), self.stopping || self.damaged)
     }
 
     pub(super) fn may_propose(&self) -> bool {
@@ -43,10 +43,11 @@ impl<D: Disk> Replica<D> {
             && self.successor().is_none()
     }
 
-    pub(super) fn next_members(&self) -> Option<Members> {
+    pub(super) fn next_members(&self) -> Option<Membership> {
         let is_pinned = self.lineage().map(|lineage| lineage.store) == self.view.pin;
         let may_change = is_pinned && self.service.is_some() || self.meta().members.is_changing();
-        let next = self.leader.as_ref().filter(|_| may_change)?.next_members(&self.scene())?;
+        let next =
+            self.leader.as_ref().filter(|_| may_change)?.next_members(&self.leader_view())?;
         // A leader that is to lose its vote hands over first.
         let stays = next.is_changing() || next.voters.contains_key(&self.start.id);
         (stays && !self.consensus.raft.raft.has_pending_conf()).then_some(next)

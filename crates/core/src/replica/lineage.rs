@@ -12,13 +12,13 @@ use serde::{Deserialize, Serialize};
 use super::Done;
 use super::disk::Disk;
 use super::io::{Output, View};
-use super::log::{Log, Meta};
-use super::members::Members;
+use super::log::{Log, ReplicaMeta};
+use super::members::Membership;
 use super::peers::{Hello, Peers, Role, Seen};
 use crate::Level;
 use crate::model::{NodeName, UnixMs};
 use crate::stored::StoreId;
-use crate::vault::{RESTORED, Shelf};
+use crate::vault::{Keyspace, RESTORED};
 
 /// Replicas that share a log. A store that is restored or migrated begins a new one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,13 +36,16 @@ pub(super) fn open_log<D: Disk>(
     rng: &mut ChaCha12Rng,
 ) -> Done<D, Log<D>> {
     let store = disk.store();
-    let meta = disk.meta()?.map(Meta::read).transpose()?;
-    let is_ours = |meta: &Meta| meta.members.node_of(meta.id).is_none_or(|node| *node == view.name);
+    let meta = disk.meta()?.map(ReplicaMeta::read).transpose()?;
+    let is_ours =
+        |meta: &ReplicaMeta| meta.members.node_of(meta.id).is_none_or(|node| *node == view.name);
     let is_founder = view.is_founder(&view.name);
     match (store, meta) {
         (Some(_), Some(meta)) if is_ours(&meta) => Log::load(disk.clone(), meta),
-        // It has been restored, migrated, or brought from another host.
-        (Some(store), meta) if is_founder && meta.as_ref().is_none_or(Meta::is_sole_voter) => {
+        // The store has been restored, migrated, or brought from another host.
+        (Some(store), meta)
+            if is_founder && meta.as_ref().is_none_or(ReplicaMeta::is_sole_voter) =>
+        {
             Ok(found(disk, store, &view.name, rng))
         }
         (Some(store), None) if is_restored(&**disk)? => Ok(found(disk, store, &view.name, rng)),
@@ -59,21 +62,21 @@ pub(super) fn open_log<D: Disk>(
 }
 
 pub(super) fn is_restored<D: Disk>(disk: &D) -> Done<D, bool> {
-    Ok(disk.row(&Shelf::STANDING.row(RESTORED))?.is_some())
+    Ok(disk.row(&Keyspace::STATE.row(RESTORED))?.is_some())
 }
 
 /// Whether there is any row but those that a vault has of itself. What cannot be read counts.
 pub(super) fn is_written<D: Disk>(disk: &D) -> bool {
-    let (own, mut found) = ([Shelf::ACCOUNTS, Shelf::STANDING].map(|it| it.row("")), false);
+    let (own, mut found) = ([Keyspace::ACCOUNTS, Keyspace::STATE].map(|it| it.row("")), false);
     let scanned = disk.scan("", "", &mut |key, _| {
-        found = !own.iter().any(|shelf| key.starts_with(shelf));
+        found = !own.iter().any(|keyspace| key.starts_with(keyspace));
         !found
     });
     found || scanned.is_err()
 }
 
-pub(super) fn new_meta(rng: &mut ChaCha12Rng) -> Meta {
-    Meta { id: rng.next_u64().max(1), ..Meta::default() }
+pub(super) fn new_meta(rng: &mut ChaCha12Rng) -> ReplicaMeta {
+    ReplicaMeta { id: rng.next_u64().max(1), ..ReplicaMeta::default() }
 }
 
 /// The log begins after the index 1, so that every other replica has to fetch the rows.
@@ -83,7 +86,8 @@ pub(super) fn found<D: Disk>(
     name: &NodeName,
     rng: &mut ChaCha12Rng,
 ) -> Log<D> {
-    let mut meta = Meta { term: 1, trimmed: (1, 1), applied: 1, members_since: 1, ..new_meta(rng) };
+    let mut meta =
+        ReplicaMeta { term: 1, trimmed: (1, 1), applied: 1, members_since: 1, ..new_meta(rng) };
     meta.lineage = Some(Lineage { store, founding: rng.next_u64() });
     meta.members.voters.insert(meta.id, name.clone());
     Log::found(disk.clone(), meta)
@@ -100,7 +104,7 @@ pub(super) fn set_aside<D: Disk>(disk: &D, reason: &str) -> Done<D, Output> {
 
 /// A replica's claim to be a copy of the vault, beside what the others say.
 pub(super) struct Claim<'a> {
-    pub meta: &'a Meta,
+    pub meta: &'a ReplicaMeta,
     pub has_rows: bool,
     pub is_backup: bool,
     pub peers: &'a Peers,
@@ -112,9 +116,9 @@ impl<'a> Claim<'a> {
         self.has_rows && hello.lineage == self.meta.lineage
     }
 
-    /// Of two lineages, the better is of the pinned store, then has several voters, and then is the
-    /// founder's.
-    fn rank(&self, lineage: Lineage, members: &Members, node: &NodeName) -> (bool, bool, bool) {
+    /// Ranks a lineage. What counts is first being of the pinned store, then having several voters,
+    /// and then being the founder's.
+    fn rank(&self, lineage: Lineage, members: &Membership, node: &NodeName) -> (bool, bool, bool) {
         let has_many = members.voters.len() > 1 || members.outgoing.len() > 1;
         (Some(lineage.store) == self.view.pin, has_many, !has_many && self.view.is_founder(node))
     }

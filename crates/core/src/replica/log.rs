@@ -12,9 +12,9 @@ use raft::eraftpb::{Entry, HardState, Snapshot};
 use raft::{GetEntriesContext, RaftState, StorageError};
 use serde::{Deserialize, Serialize};
 
-use super::disk::{Change, Disk, Fault, Value, Write};
+use super::disk::{Disk, Fault, RowChange, Value, Write};
 use super::lineage::Lineage;
-use super::members::{Members, ReplicaId};
+use super::members::{Membership, ReplicaId};
 use super::packet::{Base, PlainEntry, decode, encode};
 use super::peers::Seen;
 use crate::model::NodeName;
@@ -29,7 +29,7 @@ const META_KEY: &str = "the replica's own record";
 
 /// A replica's record about itself. Its JSON is part of the store's format.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Meta {
+pub struct ReplicaMeta {
     pub id: ReplicaId,
     pub lineage: Option<Lineage>,
     /// Counts the synced writes. Peers remember it, and so can tell if this disk goes back in time.
@@ -42,13 +42,13 @@ pub struct Meta {
     pub applied: u64,
     /// Rows that were fetched while they changed may have parts of transactions up to this index.
     pub whole_from: u64,
-    pub members: Members,
+    pub members: Membership,
     /// The index at which `members` came into force, or a later one.
     pub members_since: u64,
     pub seen: BTreeMap<NodeName, Seen>,
 }
 
-impl Meta {
+impl ReplicaMeta {
     pub fn read<E>(value: Value) -> Result<Self, Fault<E>> {
         serde_json::from_slice(&value.checked(META_KEY)?)
             .map_err(|error| Fault::Damaged(format!("{META_KEY}: {error}")))
@@ -67,7 +67,7 @@ impl Meta {
 
 pub(super) struct Log<D: Disk> {
     disk: Rc<D>,
-    pub meta: Meta,
+    pub meta: ReplicaMeta,
     /// Until it has rows, a replica stores nothing of itself, and gets a new id at each start.
     has_rows: bool,
     /// The term and the size of every entry.
@@ -84,7 +84,7 @@ pub(super) struct Log<D: Disk> {
 }
 
 impl<D: Disk> Log<D> {
-    pub fn without_rows(disk: Rc<D>, meta: Meta) -> Self {
+    pub fn without_rows(disk: Rc<D>, meta: ReplicaMeta) -> Self {
         Self {
             disk,
             unwritten: meta.trimmed.0 + 1,
@@ -100,7 +100,7 @@ impl<D: Disk> Log<D> {
     }
 
     /// Reads and checks every entry.
-    pub fn load(disk: Rc<D>, meta: Meta) -> Result<Self, Fault<D::Error>> {
+    pub fn load(disk: Rc<D>, meta: ReplicaMeta) -> Result<Self, Fault<D::Error>> {
         let mut log = Self { has_rows: true, ..Self::without_rows(disk, meta) };
         while let Some(entry) = log.read(log.unwritten)? {
             log.unwritten += 1;
@@ -114,7 +114,7 @@ impl<D: Disk> Log<D> {
     }
 
     /// Begins a lineage with the rows that the disk has.
-    pub fn found(disk: Rc<D>, meta: Meta) -> Self {
+    pub fn found(disk: Rc<D>, meta: ReplicaMeta) -> Self {
         let mut log = Self { has_rows: true, ..Self::without_rows(disk, meta) };
         log.writes.push(Write::TrimLog { first: 1, last: 0 });
         log.sync();
@@ -169,7 +169,7 @@ impl<D: Disk> Log<D> {
         self.writes.push(write);
     }
 
-    pub fn apply(&mut self, index: u64, changes: Vec<Change>) {
+    pub fn apply(&mut self, index: u64, changes: Vec<RowChange>) {
         self.meta.applied = index;
         self.writes.push(Write::Apply(index, changes));
     }
@@ -259,7 +259,7 @@ fn entry_key(index: u64) -> String {
 
 impl<D: Disk> raft::Storage for Log<D> {
     fn initial_state(&self) -> raft::Result<RaftState> {
-        let Meta { term, vote, applied, .. } = self.meta;
+        let ReplicaMeta { term, vote, applied, .. } = self.meta;
         let hard_state = HardState { term, vote, commit: applied, ..HardState::default() };
         Ok(RaftState::new(hard_state, self.meta.members.conf_state()))
     }
@@ -309,7 +309,7 @@ impl<D: Disk> raft::Storage for Log<D> {
         Ok(self.last())
     }
 
-    /// Only where to start from: the receiver fetches the rows itself.
+    /// A snapshot only says where in the log to start: the receiver fetches the rows itself.
     fn snapshot(&self, _: u64, _: u64) -> raft::Result<Snapshot> {
         let (index, members) = (self.meta.applied, self.meta.members.clone());
         Ok(Base { index, term: self.term(index)?, members }.into())

@@ -20,15 +20,15 @@ pub type ReplicaId = u64;
 pub(super) type Replicas = BTreeMap<ReplicaId, NodeName>;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Members {
+pub struct Membership {
     pub voters: Replicas,
     /// The voters from before a change that is under way.
     pub outgoing: Replicas,
-    /// They get the log, and have no vote.
+    /// The replicas that get the log, and have no vote.
     pub learners: Replicas,
 }
 
-impl Members {
+impl Membership {
     pub(super) fn all(&self) -> impl Iterator<Item = (&ReplicaId, &NodeName)> {
         self.voting().chain(&self.learners)
     }
@@ -149,9 +149,9 @@ mod tests {
         ids.iter().map(|&id| (id, format!("n{id}").parse().unwrap())).collect()
     }
 
-    fn members(voters: &[ReplicaId], outgoing: &[ReplicaId], learners: &[ReplicaId]) -> Members {
+    fn members(voters: &[ReplicaId], outgoing: &[ReplicaId], learners: &[ReplicaId]) -> Membership {
         let [voters, outgoing, learners] = [voters, outgoing, learners].map(replicas);
-        Members { voters, outgoing, learners }
+        Membership { voters, outgoing, learners }
     }
 
     fn candidates(ids: &[ReplicaId], caught_up: bool) -> Vec<Candidate> {

@@ -32,14 +32,14 @@ use rand_chacha::ChaCha12Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 
 use self::consensus::Consensus;
-pub use self::disk::{Change, Disk, Fault, Rows, Value, Write};
+pub use self::disk::{Disk, Fault, RowChange, Rows, Value, Write};
 use self::fetch::Fetch;
 pub(crate) use self::io::TICK;
 pub use self::io::{Health, Input, Output, View};
-use self::leader::{Leader, Scene};
+use self::leader::{Leader, LeaderView};
 use self::lineage::{Lineage, found, is_written, open_log, set_aside};
 use self::log::Log;
-pub use self::log::Meta;
+pub use self::log::ReplicaMeta;
 pub use self::members::{copies, seats};
 use self::packet::{Header, Packet, decode, encode};
 use self::peers::{Hello, Peers, Role, Seen};
@@ -72,15 +72,16 @@ pub struct Replica<D: Disk> {
     start: Seen,
     start_changed_at: UnixMs,
     peers: Peers,
-    /// Until these nodes have spoken or `patience` has run out, it takes no part in Raft.
+    /// The replica takes no part in Raft until these nodes have spoken, or `patience` has run out.
     witnesses: BTreeSet<NodeName>,
     patience: u32,
     /// Some row does not match its checksum.
     damaged: bool,
-    /// Some game has stored something in its rows.
+    /// A game has stored something in this replica's rows.
     is_written: bool,
     fetch: Option<Fetch>,
-    /// Who waits for a page of rows: their serial, and the key that it starts after.
+    /// The nodes that wait for a page of rows, each with its serial and the key that the page
+    /// starts after.
     fetchers: BTreeMap<NodeName, (u64, String)>,
     leader: Option<Leader>,
     service: Option<Service>,
@@ -90,7 +91,7 @@ pub struct Replica<D: Disk> {
     wanted_from: u64,
     stopping: bool,
     ticks: u64,
-    /// What the peers and the node were last told.
+    /// What this replica last told its peers and its node.
     hello: Option<Hello>,
     health: Option<Option<Health>>,
     to_greet: BTreeSet<NodeName>,
@@ -119,7 +120,7 @@ impl<D: Disk> Replica<D> {
         let mut witnesses: BTreeSet<_> = meta.members.voting().map(|it| it.1.clone()).collect();
         let may_be_pinned = disk.store().is_some_and(|own| view.pin.is_none_or(|pin| pin == own));
         if meta.is_sole_voter() && view.copies() > 1 && may_be_pinned {
-            // It may be an old copy, and another node may have a newer one.
+            // This disk may hold an old copy, and another node may have a newer one.
             witnesses.clone_from(&view.eligible);
         }
         witnesses.remove(&view.name);
@@ -153,7 +154,8 @@ impl<D: Disk> Replica<D> {
         })
     }
 
-    /// Takes in `inputs`, writes the disk once, and hands each output to `emit` as soon as it may leave.
+    /// Takes in `inputs`, writes the disk once, and hands each output to `emit` as soon as it may
+    /// leave.
     pub fn turn(
         &mut self,
         inputs: impl IntoIterator<Item = Input>,
@@ -184,28 +186,29 @@ impl<D: Disk> Replica<D> {
         self.consensus.raft.store()
     }
 
-    fn meta(&self) -> &Meta {
+    fn meta(&self) -> &ReplicaMeta {
         &self.log().meta
     }
 
-    /// That of the rows on the disk.
+    /// The lineage of the rows on the disk.
     fn lineage(&self) -> Option<Lineage> {
         self.meta().lineage.filter(|_| self.log().has_rows())
     }
 
-    fn scene(&self) -> Scene<'_, D> {
-        Scene { raft: &self.consensus.raft, peers: &self.peers, view: &self.view }
+    fn leader_view(&self) -> LeaderView<'_, D> {
+        LeaderView { raft: &self.consensus.raft, peers: &self.peers, view: &self.view }
     }
 
     /// Whether no other replica is known to have all that this one has reported.
     fn is_only_copy(&self) -> bool {
-        let mirror = self.leader.as_ref().and_then(|leader| leader.mirror(&self.scene()));
+        let mirror = self.leader.as_ref().and_then(|leader| leader.mirror(&self.leader_view()));
         self.meta().is_sole_voter() && mirror.is_none()
     }
 
     fn review_mirror(&mut self) {
-        let scene = Scene { raft: &self.consensus.raft, peers: &self.peers, view: &self.view };
-        self.leader.iter_mut().for_each(|leader| leader.review_mirror(&scene));
+        let leader_view =
+            LeaderView { raft: &self.consensus.raft, peers: &self.peers, view: &self.view };
+        self.leader.iter_mut().for_each(|leader| leader.review_mirror(&leader_view));
     }
 
     fn handle(&mut self, input: Input) -> Done<D> {
@@ -302,7 +305,8 @@ impl<D: Disk> Replica<D> {
             self.fetch.iter_mut().for_each(Fetch::ask_again);
             self.consensus.raft.ping();
         } else if self.peers.get(node).is_none() {
-            // Its disk has gone back. The greeting that told it so may have come before it listened.
+            // The peer's disk has gone back in time. The `Hello` that told it so may have come
+            // before it listened.
             self.to_greet.insert(node.clone());
         }
         Ok(())
@@ -349,7 +353,7 @@ impl<D: Disk> Replica<D> {
             _ => {}
         }
         self.leader.iter_mut().for_each(|leader| leader.hear(message.from));
-        // It refuses only what comes from a replica that is no member.
+        // Raft refuses only messages from a replica that is not a member.
         self.consensus.raft.step(message).unwrap_or_default();
         Ok(())
     }
@@ -398,7 +402,7 @@ impl<D: Disk> Replica<D> {
                 self.outputs.push(Output::Report(report));
             }
         }
-        let mirrored = self.leader.as_ref().and_then(|leader| leader.mirrored(&self.scene()));
+        let mirrored = self.leader.as_ref().and_then(|leader| leader.mirrored(&self.leader_view()));
         let kept = applied.min(mirrored.unwrap_or(applied));
         while let Some(report) = self.service.as_mut().and_then(|it| it.poll_report(kept)) {
             self.outputs.push(Output::Report(report));

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::disk::Value;
 use super::lineage::Lineage;
-use super::members::Members;
+use super::members::Membership;
 use super::peers::Hello;
 
 pub(super) fn encode(value: &impl Serialize) -> Vec<u8> {
@@ -24,7 +24,7 @@ pub(super) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
 pub(super) enum Packet {
     /// Comes first, and again each second and at any change.
     Hello(Hello),
-    /// From the node of a replica that is at work, and will be heard from again.
+    /// The sender's replica is at work, and will be heard from again. Its node sends this for it.
     Busy,
     Raft(Header, PlainMessage),
     /// Asks for the next rows, from a replica that has all transactions up to `base`.
@@ -44,7 +44,7 @@ pub(super) enum Packet {
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Header {
-    /// As in the sender's `Hello`.
+    /// The sender's boot id, as in its `Hello`.
     pub boot: u64,
     /// How many writes the sender has synced.
     pub syncs: u64,
@@ -57,7 +57,7 @@ pub(super) struct Header {
 pub(super) struct Base {
     pub index: u64,
     pub term: u64,
-    pub members: Members,
+    pub members: Membership,
 }
 
 impl From<Base> for Snapshot {
@@ -84,7 +84,7 @@ pub(super) enum Content {
     Piece {
         is_last: bool,
     },
-    Members(Members),
+    Members(Membership),
 }
 
 /// An entry, as it is sent and stored.
@@ -136,7 +136,7 @@ const KINDS: [MessageType; 10] = [
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct PlainMessage {
-    /// Its place in `KINDS`.
+    /// The place of the message's type in `KINDS`.
     kind: usize,
     from: u64,
     to: u64,

@@ -1,29 +1,29 @@
 //! What a replica knows of the others, and how they tell that a disk has gone back in time.
 //!
-//! Each remembers how many writes every other has synced. A replica that starts with fewer has lost
-//! promises that it made, and must not be heard under its old id.
+//! Each replica remembers how many writes every other has synced. A replica that starts with fewer
+//! has lost votes or entries that it acknowledged, and must not be heard under its old id.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
 use super::lineage::Lineage;
-use super::log::Meta;
-use super::members::{Members, ReplicaId};
+use super::log::ReplicaMeta;
+use super::members::{Membership, ReplicaId};
 use crate::model::{NodeName, UnixMs};
 
 /// What a replica says of itself.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Hello {
-    /// How it stood when it started.
+    /// The sender's state when it started.
     pub start: Seen,
-    /// That of its rows, if it has any.
+    /// The lineage of the sender's rows, if it has any.
     pub lineage: Option<Lineage>,
     /// The time of their last change, when it started.
     pub changed_at: UnixMs,
     /// No game has stored anything in them.
     pub is_blank: bool,
-    pub members: Members,
+    pub members: Membership,
     pub members_since: u64,
     pub role: Role,
     /// How the receiver's replica stood when the sender last heard of it.
@@ -32,7 +32,7 @@ pub(super) struct Hello {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Role {
-    /// It fetches rows, or needs to.
+    /// The replica is fetching rows, or needs to.
     Incomplete,
     Following,
     /// `settled` is whether every voter has caught up, and knows that it is one.
@@ -58,7 +58,8 @@ impl Seen {
 
 #[derive(Debug, Default)]
 pub(super) struct Peers {
-    /// The last of each in its node's present session. One whose disk has gone back has none.
+    /// The last `Hello` from each node in its present session. A replica whose disk has gone back
+    /// has none.
     hellos: BTreeMap<NodeName, Hello>,
 }
 
@@ -80,8 +81,9 @@ impl Peers {
         self.hellos.remove(node)
     }
 
-    /// Returns whether it is the first word of that replica since it or its session began.
-    pub fn meet(&mut self, meta: &mut Meta, node: &NodeName, hello: Hello) -> bool {
+    /// Takes in a `Hello`. Returns whether this is the first from that replica since the replica or
+    /// its session began.
+    pub fn meet(&mut self, meta: &mut ReplicaMeta, node: &NodeName, hello: Hello) -> bool {
         let (start, seen) = (hello.start, meta.seen.get(node));
         if seen.is_some_and(|seen| seen.disproves(start)) {
             self.hellos.remove(node);

@@ -1,4 +1,7 @@
 //! Replacing a copy that is missing, damaged or outdated.
+//!
+//! A replica that empties its disk takes a new id, because Raft is safe only while a voter forgets
+//! nothing.
 
 use std::mem;
 
@@ -10,7 +13,7 @@ use super::disk::{Disk, Fault, Value, Write};
 use super::fetch::Fetch;
 use super::io::Output;
 use super::lineage::{Claim, found, is_restored, is_written, new_meta, set_aside};
-use super::log::{Log, Meta};
+use super::log::{Log, ReplicaMeta};
 use super::members::ReplicaId;
 use super::{Done, Replica};
 use crate::Level;
@@ -56,7 +59,7 @@ impl<D: Disk> Replica<D> {
         self.outputs.push(Output::Log(Level::Info, "this node has a copy of the vault".into()));
     }
 
-    /// Whether its rows have been restored, and the mesh has not accepted them.
+    /// Whether this replica's rows come from a backup that the mesh has not accepted.
     pub(super) fn is_backup(&self) -> bool {
         self.lineage().is_some_and(|lineage| Some(lineage.store) != self.view.pin)
             && self.meta().members.all().all(|(id, _)| *id == self.start.id)
@@ -94,7 +97,7 @@ impl<D: Disk> Replica<D> {
             Some(reason) => self.outputs.push(set_aside(&*self.disk, reason)?),
             None => drop(self.disk.clear(false)?),
         }
-        let meta = Meta { seen: self.meta().seen.clone(), ..new_meta(&mut self.rng) };
+        let meta = ReplicaMeta { seen: self.meta().seen.clone(), ..new_meta(&mut self.rng) };
         self.restart(Log::without_rows(self.disk.clone(), meta))
     }
 
@@ -132,7 +135,7 @@ impl<D: Disk> Replica<D> {
                 self.end_service();
                 Ok(None)
             }
-            // Its mirror finds itself orphaned, and takes over.
+            // If this is the only voter, its mirror then finds itself orphaned, and takes over.
             Err(Fault::Damaged(finding)) if !self.is_only_copy() => {
                 self.start_over(Some(&format!("it is damaged ({finding})"))).map(|()| None)
             }

@@ -15,7 +15,7 @@ use super::transaction::{Pending, Transaction};
 use crate::model::UnixMs;
 use crate::model::limits::UNSYNCED_BYTES;
 use crate::stored::StoreId;
-use crate::vault::{Job, Report, Shelf, Vault};
+use crate::vault::{Job, Keyspace, Report, Vault};
 
 /// A transaction is cut into entries of this size, so that every entry fits a packet.
 pub(super) const PIECE_BYTES: usize = 256 << 10;
@@ -27,12 +27,12 @@ const TRANSACTION_BYTES: usize = 2 << 20;
 /// Reports that wait for a majority. Those of jobs that only read are bounded by nothing else.
 const WAITING_REPORTS: usize = 64;
 
-/// The row of [`Shelf::STANDING`] that has the time of the last change, to a second.
+/// The row of [`Keyspace::STATE`] that has the time of the last change, to a second.
 const CHANGED_AT: &str = "changed-at";
 
 /// Zero for rows that have never been changed, or that cannot be read.
 pub(super) fn changed_at<D: Disk>(disk: &D) -> UnixMs {
-    let row = disk.row(&Shelf::STANDING.row(CHANGED_AT)).ok().flatten();
+    let row = disk.row(&Keyspace::STATE.row(CHANGED_AT)).ok().flatten();
     row.and_then(|row| serde_json::from_slice(&row.bytes).ok()).unwrap_or_default()
 }
 
@@ -58,7 +58,7 @@ pub(super) struct Service {
 }
 
 impl Service {
-    /// The rows must have every entry of earlier terms.
+    /// Opens the vault for a term. The rows must have every entry of earlier terms.
     pub fn open<D: Disk>(
         disk: &D,
         store: StoreId,
@@ -72,7 +72,7 @@ impl Service {
         Ok((Self { store, vault, jobs, pending, waiting, dated: None }, report))
     }
 
-    /// The node bounds these.
+    /// Queues a job. The node bounds their number.
     pub fn take(&mut self, job: Job) {
         self.jobs.push_back(job);
     }
@@ -106,7 +106,7 @@ impl Service {
             }
         }
         if tables.bytes() > 0 && self.dated.replace(now.0 / 1000) != Some(now.0 / 1000) {
-            Shelf::STANDING.put(&mut tables, CHANGED_AT, &now)?;
+            Keyspace::STATE.put(&mut tables, CHANGED_AT, &now)?;
         }
         let (bytes, (transaction, changes)) = (tables.bytes(), tables.finish());
         if changes.is_empty() {

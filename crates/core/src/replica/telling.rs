@@ -38,7 +38,7 @@ impl<D: Disk> Replica<D> {
                 changed_at,
                 is_orphaned: changed_at.is_some_and(|at| self.claim().is_orphaned(at)),
             };
-            self.leader.iter().for_each(|leader| leader.assess(&self.scene(), &mut health));
+            self.leader.iter().for_each(|leader| leader.assess(&self.leader_view(), &mut health));
             health
         });
         let role = match &health {

@@ -4,9 +4,9 @@
 use std::collections::BTreeMap;
 use std::ops::Bound;
 
-use super::disk::{Change, Fault, Rows, Value};
+use super::disk::{Fault, RowChange, Rows, Value};
 use crate::stored::StoreId;
-use crate::vault::{Shelf, Shelved, Tables};
+use crate::vault::{KeyValue, Keyspace, Tables};
 
 /// Changes that have been made, and have not reached the disk's rows. Each has the number of the
 /// transaction that made it.
@@ -38,11 +38,11 @@ pub struct Transaction<'a, R> {
     pending: &'a mut Pending,
     /// No other replica has these rows.
     is_only_copy: bool,
-    changes: Vec<Change>,
+    changes: Vec<RowChange>,
     bytes: usize,
-    /// For the last scan of each shelf: up to which key the disk's rows were all hidden. Without
-    /// this, taking the first row of a shelf again and again would pass over more each time.
-    hidden: BTreeMap<Shelf, (Start, String)>,
+    /// For the last scan of each keyspace: up to which key the disk's rows were all hidden. Without
+    /// this, taking the first row of a keyspace again and again would pass over more each time.
+    hidden: BTreeMap<Keyspace, (Start, String)>,
 }
 
 impl<'a, R: Rows> Transaction<'a, R> {
@@ -61,8 +61,8 @@ impl<'a, R: Rows> Transaction<'a, R> {
         self.bytes
     }
 
-    /// Its number, and its changes in the order in which they were made.
-    pub fn finish(self) -> (u64, Vec<Change>) {
+    /// Returns the transaction's number, and its changes in the order in which they were made.
+    pub fn finish(self) -> (u64, Vec<RowChange>) {
         (self.pending.last_transaction, self.changes)
     }
 }
@@ -82,8 +82,8 @@ impl<R: Rows> Tables for Transaction<'_, R> {
         self.store
     }
 
-    fn shelved(&mut self, shelf: Shelf, key: &str) -> Result<Option<Vec<u8>>, Self::Error> {
-        let key = shelf.row(key);
+    fn get_row(&mut self, keyspace: Keyspace, key: &str) -> Result<Option<Vec<u8>>, Self::Error> {
+        let key = keyspace.row(key);
         match self.pending.set.get(&key) {
             Some((_, value)) => Ok(Some(value.bytes.clone())),
             None if self.pending.hides(&key) => Ok(None),
@@ -91,16 +91,16 @@ impl<R: Rows> Tables for Transaction<'_, R> {
         }
     }
 
-    fn shelved_after(
+    fn scan_rows(
         &mut self,
-        shelf: Shelf,
+        keyspace: Keyspace,
         prefix: &str,
         after: Option<&str>,
         limit: usize,
-    ) -> Result<Vec<Shelved>, Self::Error> {
-        let start = (shelf.row(prefix), shelf.row(after.unwrap_or("")));
+    ) -> Result<Vec<KeyValue>, Self::Error> {
+        let start = (keyspace.row(prefix), keyspace.row(after.unwrap_or("")));
         let (prefix, after) = &start;
-        let known = self.hidden.remove(&shelf).filter(|(earlier, _)| *earlier == start);
+        let known = self.hidden.remove(&keyspace).filter(|(earlier, _)| *earlier == start);
         let mut hidden = known.map_or_else(|| after.clone(), |(_, hidden)| hidden);
         let mut found = BTreeMap::new();
         self.rows.scan(prefix, &hidden.clone(), &mut |key, value| {
@@ -115,16 +115,21 @@ impl<R: Rows> Tables for Transaction<'_, R> {
         let set = self.pending.set.range::<String, _>((from, Bound::Unbounded));
         let set = set.take_while(|(key, _)| key.starts_with(prefix)).take(limit);
         found.extend(set.map(|(key, (_, value))| (key.clone(), value.clone())));
-        self.hidden.insert(shelf, (start, hidden));
-        let on_shelf = |(key, value): (String, Value)| {
+        self.hidden.insert(keyspace, (start, hidden));
+        let in_keyspace = |(key, value): (String, Value)| {
             let bytes = value.checked(&key)?;
-            Ok((key[shelf.row("").len()..].to_owned(), bytes))
+            Ok((key[keyspace.row("").len()..].to_owned(), bytes))
         };
-        found.into_iter().take(limit).map(on_shelf).collect()
+        found.into_iter().take(limit).map(in_keyspace).collect()
     }
 
-    fn shelve(&mut self, shelf: Shelf, key: &str, value: Option<&[u8]>) -> Result<(), Self::Error> {
-        let key = shelf.row(key);
+    fn put_row(
+        &mut self,
+        keyspace: Keyspace,
+        key: &str,
+        value: Option<&[u8]>,
+    ) -> Result<(), Self::Error> {
+        let key = keyspace.row(key);
         self.bytes += key.len() + value.map_or(0, <[u8]>::len);
         let value = value.map(|bytes| Value::new(&key, bytes.to_vec()));
         let Pending { set, deleted, last_transaction } = self.pending;

@@ -5,12 +5,14 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Answer, CONDEMNED, Customer, Desk, Grant, Receipts, Shelf, Tables, Window};
-use crate::members::SessionId;
+use super::{
+    Answer, Client, FATAL_FAULT, Grant, JobContext, Keyspace, ReceiptBatch, Tables, Window,
+};
+use crate::context::SessionId;
 use crate::model::NodeName;
 use crate::stored::{Enrolment, Entry, Incarnation, Op};
 
-/// A row of [`Shelf::ACCOUNTS`].
+/// A row of [`Keyspace::ACCOUNTS`].
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Account {
     pub incarnation: Incarnation,
@@ -21,12 +23,14 @@ pub struct Account {
     /// The last grant that was made, and the last that the node has said it has.
     pub granted: u64,
     pub taken: u64,
-    /// From its latest terms. Absent until the first, which come after all that it hands in.
+    /// The `alone` of the node's latest policy. Absent until the first policy, which comes after
+    /// all the records that the node hands in.
     pub alone: Option<bool>,
     pub has_ended: bool,
-    /// It was forgotten before it had handed in its store of format 2, which no longer counts.
+    /// The node was forgotten before it had handed in its store of format 2, which no longer
+    /// counts.
     pub is_too_late: bool,
-    /// It has been taken off the list with players, who need `peer forget`.
+    /// The node was taken off the list while it held players, who now need `peer forget`.
     pub is_stranded: bool,
     /// Counts the node's batches that had receipts, through all its incarnations.
     pub receipted: u64,
@@ -34,8 +38,8 @@ pub struct Account {
 
 impl Account {
     pub(super) fn read_all<T: Tables>(t: &mut T) -> Result<BTreeMap<NodeName, Self>, T::Error> {
-        let rows = Shelf::ACCOUNTS.page(t, "", None, usize::MAX)?.into_iter();
-        rows.map(|(node, it)| Ok((Shelf::ACCOUNTS.parse::<T, _>(&node)?, it))).collect()
+        let rows = Keyspace::ACCOUNTS.page(t, "", None, usize::MAX)?.into_iter();
+        rows.map(|(node, it)| Ok((Keyspace::ACCOUNTS.parse::<T, _>(&node)?, it))).collect()
     }
 }
 
@@ -54,7 +58,7 @@ pub(crate) struct Batch {
     /// The entry before the first of these. Numbers rise, but may leave some out.
     pub after: u64,
     pub entries: Vec<(u64, Arc<Entry>)>,
-    pub receipts: Receipts,
+    pub receipts: ReceiptBatch,
     /// The last grant that is on the node's disk.
     pub taken: u64,
 }
@@ -63,23 +67,21 @@ pub(crate) struct Batch {
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Notice {
     /// Come before the account of a new incarnation.
-    Receipts(Receipts),
+    Receipts(ReceiptBatch),
     /// Answers the opening.
     Account(Option<Account>),
     Applied(u64),
     Grant(u64, Grant),
 }
 
-impl<T: Tables> Desk<'_, T> {
+impl<T: Tables> JobContext<'_, T> {
     pub(super) fn open_account(
         &mut self,
         session: SessionId,
         opening: &Opening,
     ) -> Result<(), T::Error> {
         let (node, incarnation) = (self.node.clone(), opening.incarnation);
-        self.vault
-            .customers
-            .insert(node.clone(), Customer { session, grants: None, stalled: None });
+        self.vault.clients.insert(node.clone(), Client { session, grants: None, stalled: None });
         let mut account = self.vault.accounts.get(&node).cloned().unwrap_or_default();
         let is_known = account.incarnation == incarnation;
         let is_behind = if is_known {
@@ -93,8 +95,8 @@ impl<T: Tables> Desk<'_, T> {
                 "node {node} shows that the vault's store has gone back in time, as when an old \
                  copy of it is put back"
             );
-            Shelf::STANDING.put(self.tables, CONDEMNED, &reason)?;
-            self.vault.condemned = Some(reason);
+            Keyspace::STATE.put(self.tables, FATAL_FAULT, &reason)?;
+            self.vault.fatal_fault = Some(reason);
             return Ok(());
         }
         let is_accepted = if is_known { !is_behind } else { opening.enrolment.is_none() };
@@ -123,7 +125,7 @@ impl<T: Tables> Desk<'_, T> {
         self.tell_sanctions()?;
         if account.is_some_and(|account| !account.has_ended) {
             let grants = Some(Window::after(opening.taken));
-            self.vault.customers.insert(node.clone(), Customer { session, grants, stalled: None });
+            self.vault.clients.insert(node.clone(), Client { session, grants, stalled: None });
             self.send_grants(&node)?;
         }
         Ok(())
@@ -134,13 +136,13 @@ impl<T: Tables> Desk<'_, T> {
         node: &NodeName,
         account: Account,
     ) -> Result<(), T::Error> {
-        Shelf::ACCOUNTS.put(self.tables, node.as_str(), &account)?;
+        Keyspace::ACCOUNTS.put(self.tables, node.as_str(), &account)?;
         self.vault.accounts.insert(node.clone(), account);
         Ok(())
     }
 
-    /// That of a node whose incarnation has not ended.
-    pub(super) fn standing_account(&self, node: &NodeName) -> Option<&Account> {
+    /// The account of a node, unless its incarnation has ended.
+    pub(super) fn live_account(&self, node: &NodeName) -> Option<&Account> {
         self.vault.accounts.get(node).filter(|account| !account.has_ended)
     }
 
@@ -148,7 +150,7 @@ impl<T: Tables> Desk<'_, T> {
         let node = self.node.clone();
         let fits =
             |it: &&Account| it.incarnation == batch.incarnation && batch.after <= it.applied.0;
-        let Some(mut account) = self.standing_account(&node).filter(fits).cloned() else {
+        let Some(mut account) = self.live_account(&node).filter(fits).cloned() else {
             return Ok(());
         };
         let (before, mut listed) = (account.applied, None);
@@ -156,8 +158,8 @@ impl<T: Tables> Desk<'_, T> {
             let Entry { tag, op } = Arc::unwrap_or_clone(entry);
             account.applied = (number, tag);
             match op {
-                Op::Terms(terms) => {
-                    (account.alone, listed) = (Some(terms.alone), Some(terms.listed))
+                Op::Policy(policy) => {
+                    (account.alone, listed) = (Some(policy.alone), Some(policy.listed))
                 }
                 Op::Save(changes) => changes.into_iter().try_for_each(|it| self.save(it))?,
                 Op::Rest(change) => self.rest(change)?,

@@ -5,8 +5,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Answer, Desk, Question, Shelf, Tables};
-use crate::members::SessionId;
+use super::{Answer, JobContext, Keyspace, Question, Tables};
+use crate::context::SessionId;
 use crate::stored::Serial;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -17,17 +17,17 @@ pub(crate) struct Once {
     pub done: Vec<Serial>,
 }
 
-impl<T: Tables> Desk<'_, T> {
+impl<T: Tables> JobContext<'_, T> {
     fn answer_key(&self, serial: Serial) -> String {
         format!("{} {}", self.node, serial.0)
     }
 
     pub(super) fn serve_once(&mut self, session: SessionId, once: Once) -> Result<(), T::Error> {
         for done in once.done {
-            self.tables.shelve(Shelf::ANSWERS, &self.answer_key(done), None)?;
+            self.tables.put_row(Keyspace::ANSWERS, &self.answer_key(done), None)?;
         }
         let key = self.answer_key(once.serial);
-        if let Some(answer) = Shelf::ANSWERS.get(self.tables, &key)? {
+        if let Some(answer) = Keyspace::ANSWERS.get(self.tables, &key)? {
             self.answer(answer);
             return Ok(());
         }
@@ -36,20 +36,20 @@ impl<T: Tables> Desk<'_, T> {
         // A failure has changed nothing.
         let mut answers = self.vault.report.answers[before..].iter().map(|(.., answer)| answer);
         let success = answers.find(|it| matches!(it, Answer::Reply(..) | Answer::Sanctioned(..)));
-        success.map_or(Ok(()), |answer| Shelf::ANSWERS.put(self.tables, &key, answer))
+        success.map_or(Ok(()), |answer| Keyspace::ANSWERS.put(self.tables, &key, answer))
     }
 
     /// Drops the answers for the node that asks, but for those that it `awaits`.
     pub(super) fn drop_answers(&mut self, awaits: &[Serial]) -> Result<(), T::Error> {
         let mut kept = Vec::from_iter(awaits.iter().map(|serial| self.answer_key(*serial)));
         kept.sort();
-        let rows = self.tables.shelved_after(
-            Shelf::ANSWERS,
+        let rows = self.tables.scan_rows(
+            Keyspace::ANSWERS,
             &format!("{} ", self.node),
             None,
             usize::MAX,
         )?;
         let mut unwanted = rows.iter().filter(|(key, _)| kept.binary_search(key).is_err());
-        unwanted.try_for_each(|(key, _)| self.tables.shelve(Shelf::ANSWERS, key, None))
+        unwanted.try_for_each(|(key, _)| self.tables.put_row(Keyspace::ANSWERS, key, None))
     }
 }

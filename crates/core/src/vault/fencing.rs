@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Account, Answer, Desk, Holder, Notice, Shelf, Tables};
+use super::{Account, Answer, Holder, JobContext, Keyspace, Notice, Tables};
 use crate::model::limits::PAGE_PLAYERS;
 use crate::model::{NodeName, PlayerId, Record, UnixMs};
 use crate::stored::Serial;
@@ -14,22 +14,23 @@ use crate::wire::Code;
 use crate::wire::packet::to_body;
 use crate::wire::reply::{Forgotten, FreedPlayer};
 
-/// The operator's word that a node is gone for good.
+/// An operator's request to forget a node that is gone for good.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Farewell {
+pub(crate) struct ForgetRequest {
     pub node: NodeName,
     pub dry_run: bool,
     /// The nodes that the asker's file lists.
     pub listed: BTreeSet<NodeName>,
-    /// For the reply.
+    /// The time of the last change to the asker's copy of the vault. It is only passed on to the
+    /// reply.
     pub copy_changed_at: Option<UnixMs>,
 }
 
-impl<T: Tables> Desk<'_, T> {
+impl<T: Tables> JobContext<'_, T> {
     /// For how long the node has been away or stalled, as far as this term knows.
     pub(super) fn absence(&self, node: &NodeName) -> Option<Duration> {
-        let since = match self.vault.customers.get(node) {
-            Some(customer) => customer.stalled,
+        let since = match self.vault.clients.get(node) {
+            Some(client) => client.stalled,
             None => self.vault.absent.get(node).copied().or(self.vault.first_job),
         };
         since.map(|since| self.mono.since(since))
@@ -37,7 +38,7 @@ impl<T: Tables> Desk<'_, T> {
 
     /// Whether the node may have acknowledged changes that the vault lacks.
     pub(super) fn may_be_ahead(&self, node: &NodeName) -> bool {
-        self.standing_account(node).is_some_and(|account| account.alone == Some(true))
+        self.live_account(node).is_some_and(|account| account.alone == Some(true))
     }
 
     /// Reads a small row for each player who is online, and none for those at rest.
@@ -46,18 +47,18 @@ impl<T: Tables> Desk<'_, T> {
         is_wanted: impl Fn(&Holder) -> bool,
     ) -> Result<Vec<PlayerId>, T::Error> {
         let mut players = Vec::new();
-        Shelf::HOLDERS.each(self.tables, |_, player, holder| {
-            if is_wanted(&Shelf::HOLDERS.decode::<_, T>(player, holder)?) {
-                players.push(Shelf::HOLDERS.parse::<T, _>(player)?);
+        Keyspace::HOLDERS.each(self.tables, |_, player, holder| {
+            if is_wanted(&Keyspace::HOLDERS.decode::<_, T>(player, holder)?) {
+                players.push(Keyspace::HOLDERS.parse::<T, _>(player)?);
             }
             Ok(())
         })?;
         Ok(players)
     }
 
-    /// A node that is away finds out when it next opens its account.
+    /// Ends a node's incarnation. A node that is away finds out when it next opens its account.
     pub(super) fn fence(&mut self, node: &NodeName) -> Result<(), T::Error> {
-        let Some(account) = self.standing_account(node).cloned() else {
+        let Some(account) = self.live_account(node).cloned() else {
             return Ok(());
         };
         let players = self.players_where(|holder| holder.node() == Some(node))?;
@@ -95,8 +96,12 @@ impl<T: Tables> Desk<'_, T> {
         Ok(())
     }
 
-    pub(super) fn forget(&mut self, serial: Serial, farewell: Farewell) -> Result<(), T::Error> {
-        let Farewell { node, dry_run, listed, copy_changed_at } = farewell;
+    pub(super) fn forget(
+        &mut self,
+        serial: Serial,
+        request: ForgetRequest,
+    ) -> Result<(), T::Error> {
+        let ForgetRequest { node, dry_run, listed, copy_changed_at } = request;
         let refusal = if self.absence(&node).is_none() {
             Some(Code::NotAllowed.because(format!(
                 "{node} is up, and only a node that is gone can be forgotten; to take it out of \
@@ -123,7 +128,7 @@ impl<T: Tables> Desk<'_, T> {
             self.fence(&node)?;
             let account = self.vault.accounts.get(&node).cloned().unwrap_or_default();
             let is_too_late =
-                account.is_too_late || self.vault.standing.is_upgrading && account.alone.is_none();
+                account.is_too_late || self.vault.state.is_upgrading && account.alone.is_none();
             self.put_account(&node, Account { has_ended: true, is_too_late, ..account })?;
             self.review_upgrade(&listed)?;
         }

@@ -7,20 +7,20 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Account, Answer, Desk, Notice, Shelf, Tables};
+use super::{Account, Answer, JobContext, Keyspace, Notice, Tables};
 use crate::model::{Epoch, Json, NodeName, PlayerId, Record};
 use crate::stored::{Arrival, Serial};
 
 /// Grants that have been sent to one node, and that it has not said it has.
 const WINDOW_BYTES: usize = 4 << 20;
 
-/// In a row of [`Shelf::GRANTS`], a player is their id and their epoch.
+/// In a row of [`Keyspace::GRANTS`], a player is their id and their epoch.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Grant<P = Record> {
-    /// It has nobody if the player has been taken or deleted since.
+    /// The grant for a login. It has no player if the player has been taken or deleted since.
     Login(Serial, Option<P>),
-    /// They share one `data`, which their arrivals leave out.
+    /// The grant for a party. The players share one `data`, which their arrivals leave out.
     Party(Vec<(P, Arrival)>, Option<Json>),
 }
 
@@ -97,31 +97,31 @@ fn key(node: &NodeName, number: u64) -> String {
     format!("{node} {number:020}")
 }
 
-impl<T: Tables> Desk<'_, T> {
+impl<T: Tables> JobContext<'_, T> {
     fn window(&mut self, node: &NodeName) -> Option<&mut Window> {
-        self.vault.customers.get_mut(node)?.grants.as_mut()
+        self.vault.clients.get_mut(node)?.grants.as_mut()
     }
 
-    /// The records must have been stored, with that node as their holder.
+    /// Makes a grant. Its records must have been stored, with that node as their holder.
     pub(super) fn grant(&mut self, node: &NodeName, grant: Grant) -> Result<(), T::Error> {
         let mut account = self.vault.accounts[node].clone();
         account.granted += 1;
         let row = grant.try_map(|record| Ok(Some((record.player.clone(), record.epoch))))?;
-        Shelf::GRANTS.put(self.tables, &key(node, account.granted), &row)?;
+        Keyspace::GRANTS.put(self.tables, &key(node, account.granted), &row)?;
         if self.window(node).and_then(|window| window.next()) == Some(account.granted) {
             self.send_grant(node, account.granted, grant)?;
         }
         self.put_account(node, account)
     }
 
-    /// Sends those that have waited, as far as there is room.
+    /// Sends a node its waiting grants, as far as its window has room.
     pub(super) fn send_grants(&mut self, node: &NodeName) -> Result<(), T::Error> {
         let granted = self.vault.accounts[node].granted;
         while let Some(number) =
             self.window(node).and_then(|it| it.next()).filter(|n| *n <= granted)
         {
             let key = key(node, number);
-            let row: Option<Grant<(PlayerId, Epoch)>> = Shelf::GRANTS.get(self.tables, &key)?;
+            let row: Option<Grant<(PlayerId, Epoch)>> = Keyspace::GRANTS.get(self.tables, &key)?;
             // A node that asks for a grant which it has had is about to find out that it is behind.
             let Some(row) = row else { break };
             let grant = row.try_map(|(player, epoch)| {
@@ -152,7 +152,7 @@ impl<T: Tables> Desk<'_, T> {
     ) -> Result<(), T::Error> {
         while account.taken < last.min(account.granted) {
             account.taken += 1;
-            self.tables.shelve(Shelf::GRANTS, &key(node, account.taken), None)?;
+            self.tables.put_row(Keyspace::GRANTS, &key(node, account.taken), None)?;
         }
         self.window(node).into_iter().for_each(|window| window.note_taken(last));
         Ok(())

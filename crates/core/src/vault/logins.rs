@@ -1,17 +1,20 @@
 //! A login: the one way in which a resting record gets a holder.
+//!
+//! A record has at most one holder. While it is out, a login is told where it is, and the asking
+//! node recalls it.
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::mailbox::Mailbox;
-use super::{Answer, Desk, Grant, Holder, Tables};
+use super::{Answer, Grant, Holder, JobContext, Tables};
 use crate::model::{Generation, NodeName, PlayerId, PlayerName, Record, UnixMs};
 use crate::stored::Serial;
 use crate::wire::{Code, Failure};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Application {
+pub(crate) struct LoginRequest {
     pub player: PlayerId,
     pub name: Option<PlayerName>,
     pub operator: bool,
@@ -30,20 +33,20 @@ pub(crate) struct Out {
     pub saved_at: UnixMs,
 }
 
-impl<T: Tables> Desk<'_, T> {
+impl<T: Tables> JobContext<'_, T> {
     pub(super) fn login(
         &mut self,
         login: Serial,
-        application: Application,
+        login_request: LoginRequest,
     ) -> Result<(), T::Error> {
-        let (node, player) = (self.node.clone(), &application.player);
+        let (node, player) = (self.node.clone(), &login_request.player);
         let holder = self.tables.holder(player)?;
         let is_granted = matches!(&holder, Some(Holder::Node { node: to, login: Some(by), .. })
             if (to, *by) == (&node, login));
-        if is_granted || self.standing_account(&node).is_none() {
+        if is_granted || self.live_account(&node).is_none() {
             return Ok(());
         }
-        let known = match (self.objection(&application)?, self.record(player)?) {
+        let known = match (self.objection(&login_request)?, self.record(player)?) {
             (None, Ok(known)) => known,
             (Some(failure), _) | (_, Err(failure)) => {
                 self.answer(Answer::Failed(login, failure));
@@ -53,15 +56,15 @@ impl<T: Tables> Desk<'_, T> {
         let mut record = match (known, holder) {
             (Some(record), None) => record,
             // A node that has yet to hand in its store may have the player.
-            (None, _) if self.vault.standing.is_upgrading => {
+            (None, _) if self.vault.state.is_upgrading => {
                 self.answer(Answer::Out(login, Out::default()));
                 return Ok(());
             }
-            (None, _) => self.newcomer(player.clone(), application.name.as_ref())?,
+            (None, _) => self.newcomer(player.clone(), login_request.name.as_ref())?,
             (Some(record), Some(holder)) => {
                 let holder = holder.node().cloned();
                 let (generation, saved_at) = (record.generation(), record.saved_at);
-                match self.take_back(record, holder.as_ref(), &application)? {
+                match self.take_back(record, holder.as_ref(), &login_request)? {
                     Some(record) => record,
                     None => {
                         self.answer(Answer::Out(login, Out { holder, generation, saved_at }));
@@ -72,9 +75,9 @@ impl<T: Tables> Desk<'_, T> {
         };
         record.recovered |= record.generation() < self.vault.restored;
         self.renew(&mut record);
-        record.operator = application.operator;
+        record.operator = login_request.operator;
         // Another spelling of the same name is no new name: it stays as first written.
-        if let Some(name) = application.name.filter(|name| *name != record.name) {
+        if let Some(name) = login_request.name.filter(|name| *name != record.name) {
             record.name = name;
         }
         self.pack_mail(&mut record)?;
@@ -85,18 +88,18 @@ impl<T: Tables> Desk<'_, T> {
 
     /// Takes a record from a holder that does not answer for it, if that is allowed by now.
     ///
-    /// A node that is linked to the vault and writes is never fenced: `force` for one player must not throw out
-    /// everyone on a node that is only busy.
+    /// A node that is linked to the vault and writes is never fenced: `force` for one player must
+    /// not throw out everyone on a node that is only busy.
     fn take_back(
         &mut self,
         record: Record,
         holder: Option<&NodeName>,
-        application: &Application,
+        login_request: &LoginRequest,
     ) -> Result<Option<Record>, T::Error> {
-        let Some(holder) = holder.filter(|_| !self.vault.standing.is_upgrading) else {
+        let Some(holder) = holder.filter(|_| !self.vault.state.is_upgrading) else {
             return Ok(None);
         };
-        let is_forced = application.force == Some(record.generation());
+        let is_forced = login_request.force == Some(record.generation());
         if self.may_be_ahead(holder) {
             if is_forced {
                 self.vault
@@ -104,7 +107,8 @@ impl<T: Tables> Desk<'_, T> {
             }
             return Ok(is_forced.then_some(Record { recovered: true, ..record }));
         }
-        if self.absence(holder).is_some_and(|absence| is_forced || absence >= application.resume) {
+        if self.absence(holder).is_some_and(|absence| is_forced || absence >= login_request.resume)
+        {
             return self.fence(holder).map(|()| Some(record));
         }
         Ok(None)
@@ -116,9 +120,10 @@ impl<T: Tables> Desk<'_, T> {
         (record.epoch, record.saves) = (generation.first_epoch(), 0);
     }
 
-    /// What speaks against a login wherever the record is, so that nobody is kicked in vain.
-    fn objection(&mut self, application: &Application) -> Result<Option<Failure>, T::Error> {
-        let player = &application.player;
+    /// A reason to refuse the login wherever the record is. It is checked first, so that nobody is
+    /// kicked in vain.
+    fn objection(&mut self, login_request: &LoginRequest) -> Result<Option<Failure>, T::Error> {
+        let player = &login_request.player;
         let sanction = self.vault.sanctions.get(player);
         if let Some(Err(banned)) = sanction.map(|it| it.check_not_banned(player, self.now)) {
             return Ok(Some(banned));
@@ -129,7 +134,7 @@ impl<T: Tables> Desk<'_, T> {
                  `player-put` with that `inbox` drops it"
             ))));
         }
-        self.name_objection(player, application.name.as_ref())
+        self.name_objection(player, login_request.name.as_ref())
     }
 
     /// A player may always keep the name that they have.

@@ -1,24 +1,58 @@
-//! The vault as the post office.
+//! Moving letters between records, mailboxes and shops.
 //!
-//! It posts a letter in the transaction that takes the sender's change, and drops it from a mailbox
-//! in the one that takes the receiver's. So its records, mailboxes and shops have every letter once.
+//! The vault posts a letter in the transaction that takes the sender's change, and drops it from a
+//! mailbox in the transaction that takes the receiver's change. So its records, mailboxes and shops
+//! together have every letter exactly once.
 
 use std::mem;
 use std::sync::Arc;
 
 use super::mailbox::Mailbox;
-use super::{Answer, Desk, Holder, Tables};
-use crate::mail::{Delivery, MailAnswer, Recipient};
+use super::{Answer, Holder, JobContext, Tables};
+use crate::model::Item;
 use crate::model::{Addressee, Generation, Letter, Outgoing, PlayerId, Record, Returned};
-use crate::stored::Change;
+use crate::stored::RecordChange;
+use crate::stored::Serial;
+use serde::{Deserialize, Serialize};
 
 /// The letters in the answer to one question. The node is told to ask again for the rest.
 const DELIVERY_BYTES: usize = 2 << 20;
 
-impl<T: Tables> Desk<'_, T> {
+/// What the vault says of mail. The JSON is part of the peer protocol.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum MailAnswer {
+    /// The holder of this player should ask for their mail.
+    Waiting(PlayerId),
+    Deliveries(Vec<MailDelivery>),
+    Stock {
+        request: Serial,
+        items: Vec<Item>,
+        next: Option<String>,
+    },
+}
+
+/// A player whose mail a node asks for, as that node has them.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Recipient {
+    pub player: PlayerId,
+    pub generation: Generation,
+    pub crowded: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct MailDelivery {
+    /// The recipient, with whether their mailbox is crowded now.
+    pub to: Recipient,
+    /// The `letters` are for a record that has received exactly this many.
+    pub received: u64,
+    pub letters: Vec<Letter>,
+}
+
+impl<T: Tables> JobContext<'_, T> {
     /// Stores a change, and moves the mail that it sends and takes. Returns the record as stored.
-    pub(super) fn accept(&mut self, change: Change) -> Result<Record, T::Error> {
-        let Change { mut record, took } = change;
+    pub(super) fn accept(&mut self, change: RecordChange) -> Result<Record, T::Error> {
+        let RecordChange { mut record, took } = change;
         let sent = match record.belongings.mail.outgoing.is_empty() {
             true => Vec::new(),
             false => mem::take(&mut Arc::make_mut(&mut record.belongings).mail.outgoing),
@@ -52,7 +86,8 @@ impl<T: Tables> Desk<'_, T> {
         Ok(!matches!(self.record(player)?, Ok(None)))
     }
 
-    /// Only a first letter needs a notice: taking it is a change, and that brings the next.
+    /// Adds a letter to a mailbox. Only the first letter needs a notice: taking it is a change to
+    /// the record, and that change brings the next notice.
     fn put_in_mailbox(&mut self, player: &PlayerId, letter: Letter) -> Result<(), T::Error> {
         let mut mailbox = Mailbox::open(self.tables, player)?;
         mailbox.push(letter)?;
@@ -88,7 +123,7 @@ impl<T: Tables> Desk<'_, T> {
                 let (letters, crowded) = (mailbox.next_for(mail)?, mailbox.is_crowded());
                 bytes += letters.iter().map(Letter::size).sum::<usize>();
                 let to = Recipient { player: record.player.clone(), generation, crowded };
-                deliveries.push(Delivery { to, received: mail.received, letters });
+                deliveries.push(MailDelivery { to, received: mail.received, letters });
             }
         }
         self.answer(Answer::Mail(MailAnswer::Deliveries(deliveries)));

@@ -2,21 +2,21 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Shelf, Tables};
+use super::{Keyspace, Tables};
 use crate::model::limits::{MAILBOX_BYTES, MAILBOX_LETTERS};
 use crate::model::{Letter, Mailbag, PlayerId};
 
 /// A row for each mailbox that is not empty.
-const MAILBOXES: Shelf = Shelf("mailboxes");
+const MAILBOXES: Keyspace = Keyspace("mailboxes");
 
-/// A row of [`Queued::SHELF`].
+/// A row of [`Queued::KEYSPACE`].
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Queued {
     pub letter: Letter,
 }
 
 impl Queued {
-    pub const SHELF: Shelf = Shelf("letters");
+    pub const KEYSPACE: Keyspace = Keyspace("letters");
 
     /// What the keys of one player's letters start with, and no others.
     pub fn prefix(player: &PlayerId) -> String {
@@ -50,7 +50,7 @@ impl<'a, T: Tables> Mailbox<'a, T> {
     /// Replaces an extent that is damaged, from the letters themselves.
     fn measure(tables: &mut T, player: &PlayerId) -> Result<Extent, T::Error> {
         let prefix = Queued::prefix(player);
-        let rows = Queued::SHELF.page::<Queued, _>(tables, &prefix, None, usize::MAX)?;
+        let rows = Queued::KEYSPACE.page::<Queued, _>(tables, &prefix, None, usize::MAX)?;
         let first = rows.first().and_then(|(key, _)| key[prefix.len()..].parse().ok());
         let (first, bytes) = (first.unwrap_or(0), rows.iter().map(|it| it.1.letter.size()).sum());
         let extent = Extent { first, next: first + rows.len(), bytes };
@@ -65,7 +65,8 @@ impl<'a, T: Tables> Mailbox<'a, T> {
         self.len() < MAILBOX_LETTERS && self.extent.bytes + letter.size() <= MAILBOX_BYTES
     }
 
-    /// Only what comes back to a player takes their mailbox past its limits.
+    /// Whether the mailbox is past its limits, which only mail that comes back to a player can
+    /// cause.
     pub fn is_crowded(&self) -> bool {
         self.len() > MAILBOX_LETTERS || self.extent.bytes > MAILBOX_BYTES
     }
@@ -80,7 +81,7 @@ impl<'a, T: Tables> Mailbox<'a, T> {
         if count == 0 {
             return Ok(Vec::new());
         }
-        match Queued::SHELF.page::<Queued, _>(
+        match Queued::KEYSPACE.page::<Queued, _>(
             self.tables,
             &Queued::prefix(self.player),
             None,
@@ -92,7 +93,7 @@ impl<'a, T: Tables> Mailbox<'a, T> {
         let numbers = self.extent.first..self.extent.first + count;
         let read = |number| {
             let key = self.key(number);
-            match Queued::SHELF.get::<Queued, _>(self.tables, &key) {
+            match Queued::KEYSPACE.get::<Queued, _>(self.tables, &key) {
                 Err(error) if self.tables.is_beyond_repair(&error) => Ok(None),
                 queued => Ok(queued?.map(|queued| queued.letter)),
             }
@@ -104,7 +105,7 @@ impl<'a, T: Tables> Mailbox<'a, T> {
         Ok(self.front(self.len())?.iter().any(Option::is_none))
     }
 
-    /// All that can be read.
+    /// All the letters that can be read.
     pub fn all(&mut self) -> Result<Vec<Letter>, T::Error> {
         Ok(self.front(self.len())?.into_iter().flatten().collect())
     }
@@ -126,7 +127,7 @@ impl<'a, T: Tables> Mailbox<'a, T> {
         self.extent.next += 1;
         self.extent.bytes += letter.size();
         let queued = Queued { letter: Letter { mail: 0, ..letter } };
-        Queued::SHELF.put(self.tables, &key, &queued)?;
+        Queued::KEYSPACE.put(self.tables, &key, &queued)?;
         MAILBOXES.put(self.tables, self.player.as_str(), &self.extent)
     }
 
@@ -137,7 +138,7 @@ impl<'a, T: Tables> Mailbox<'a, T> {
             return Ok(());
         }
         for letter in taken {
-            self.tables.shelve(Queued::SHELF, &self.key(self.extent.first), None)?;
+            self.tables.put_row(Queued::KEYSPACE, &self.key(self.extent.first), None)?;
             self.extent.first += 1;
             self.extent.bytes = self.extent.bytes.saturating_sub(letter.map_or(0, |it| it.size()));
         }
@@ -145,7 +146,7 @@ impl<'a, T: Tables> Mailbox<'a, T> {
             return MAILBOXES.put(self.tables, self.player.as_str(), &self.extent);
         }
         self.extent = Extent::default();
-        self.tables.shelve(MAILBOXES, self.player.as_str(), None)
+        self.tables.put_row(MAILBOXES, self.player.as_str(), None)
     }
 
     pub fn drain(&mut self) -> Result<Vec<Letter>, T::Error> {

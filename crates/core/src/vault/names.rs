@@ -4,7 +4,7 @@
 //! Such a store may have *twins*: two things whose names are now the same. One has the folded name
 //! as its key. The other keeps its old key, and is found by its own spelling.
 
-use super::{Shelf, Tables, maps, schedules, shops, worlds};
+use super::{Keyspace, Tables, maps, schedules, shops, worlds};
 use crate::model::Name;
 use crate::model::limits::NAME_CHARS;
 
@@ -34,8 +34,8 @@ pub(super) fn find_key<E>(
     Ok(if own != usual && has(&own)? { own } else { usual })
 }
 
-/// Gives all on the shelves the keys of today, and returns what the operator should know of twins.
-pub fn refold_shelves<T: Tables>(tables: &mut T) -> Result<Vec<String>, T::Error> {
+/// Gives all in the keyspaces the keys of today, and returns what the operator should know of twins.
+pub fn refold_keyspaces<T: Tables>(tables: &mut T) -> Result<Vec<String>, T::Error> {
     shops::refold(tables)?;
     Ok([worlds::refold(tables)?, schedules::refold(tables)?, maps::refold(tables)?].concat())
 }
@@ -44,7 +44,7 @@ pub(super) fn twin_notice(what: &str, name: &str) -> String {
     format!("the name of the {what} {name:?} is now also another's; only this spelling finds it")
 }
 
-impl Shelf {
+impl Keyspace {
     /// Visits each row. One that `visit` adds further on is visited too.
     pub(super) fn each<T: Tables>(
         self,
@@ -53,7 +53,7 @@ impl Shelf {
     ) -> Result<(), T::Error> {
         let mut last = None;
         loop {
-            let mut rows = tables.shelved_after(self, "", last.as_deref(), ROWS_AT_ONCE)?;
+            let mut rows = tables.scan_rows(self, "", last.as_deref(), ROWS_AT_ONCE)?;
             rows.iter().try_for_each(|(key, value)| visit(tables, key, value))?;
             let Some((key, _)) = rows.pop() else { return Ok(()) };
             last = Some(key);
@@ -67,8 +67,8 @@ impl Shelf {
         old: &str,
         new: &str,
     ) -> Result<(), T::Error> {
-        let Some(value) = tables.shelved(self, old)? else { return Ok(()) };
-        tables.shelve(self, old, None)?;
-        tables.shelve(self, new, Some(&value))
+        let Some(value) = tables.get_row(self, old)? else { return Ok(()) };
+        tables.put_row(self, old, None)?;
+        tables.put_row(self, new, Some(&value))
     }
 }

@@ -3,20 +3,21 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Application, Batch, Booking, Browse, Farewell, Notice, Once, Opening, Out, Support, WorldTask,
+    Batch, ForgetRequest, LoginRequest, Notice, Once, Opening, Out, ScheduleRequest, StockQuery,
+    SupportRequest, WorldTask,
 };
-use crate::mail::{MailAnswer, Recipient};
-use crate::maps::{MapNews, MapQuestion, MapRequest};
-use crate::model::{Generation, Json, Place, PlayerId, PlayerName, TicketHash, UnixMs};
+use crate::model::{Generation, Json, Place, PlayerId, PlayerName, UnixMs};
+use crate::net::stream::Lane;
 use crate::stored::{Incarnation, Sanction, Serial, StoreId};
-use crate::stream::Lane;
+use crate::vault::{MailAnswer, Recipient};
+use crate::vault::{MapNews, MapQuestion, MapRequest};
 use crate::wire::request::PlayerOrName;
 use crate::wire::{Code, Failure};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Question {
-    /// Opens a node's dealings with the vault, with the changes whose answers it awaits. Answered by
+    /// Opens a node's account with the vault, with the changes whose answers it awaits. Answered by
     /// its account.
     Open(Opening, Vec<Serial>),
     /// Holds a question that [changes something](Self::is_change).
@@ -25,24 +26,25 @@ pub(crate) enum Question {
     /// Whether the node's disk stands still. It has no answer.
     Stalled(bool),
     /// Answered by a grant, `Out` or `Failed`. Asking again is safe.
-    Login(Serial, Application),
-    /// For a claim whose ticket is unknown. Answered by `Granted`.
-    Granted(TicketHash, Serial),
+    Login(Serial, LoginRequest),
+    /// Asks how many grants the node has been given, for a claim whose ticket is unknown. Answered
+    /// by `Granted`.
+    Granted(Serial),
     Lookup(Serial, Who),
     Map(MapQuestion),
     Sanction(Serial, PlayerName, Penalty),
     /// Answered by `Reply` or `Failed`.
-    Support(Serial, Support),
+    Support(Serial, SupportRequest),
     /// Answered as `Support` is.
     World(Serial, crate::model::WorldName, WorldTask),
     /// Answered as `Support` is.
-    Forget(Serial, Farewell),
+    Forget(Serial, ForgetRequest),
     /// Answered as `Support` is.
-    Metronome(Serial, Booking),
+    Metronome(Serial, ScheduleRequest),
     /// Answered by `Mail` with the deliveries.
     Collect(Vec<Recipient>),
     /// Answered by `Mail` with the stock, or `Failed`.
-    Browse(Serial, Browse),
+    StockQuery(Serial, StockQuery),
 }
 
 impl Question {
@@ -55,25 +57,27 @@ impl Question {
             Self::Collect(_) => Lane::Mail,
             Self::Open(..)
             | Self::Stalled(_)
-            | Self::Granted(..)
+            | Self::Granted(_)
             | Self::Login(..)
             | Self::Lookup(..)
             | Self::Sanction(..)
             | Self::Forget(..)
-            | Self::Browse(..) => Lane::Control,
+            | Self::StockQuery(..) => Lane::Control,
         }
     }
 
-    /// Of a zone's or an operator's request: whether it may change anything.
+    /// Whether this is a request of a zone or an operator that may change something.
     pub fn is_change(&self) -> bool {
         match self {
             Self::Map(MapQuestion::Request { request, .. }) => {
                 !matches!(**request, MapRequest::Export(_) | MapRequest::List {})
             }
-            Self::Support(_, request) => matches!(request, Support::Put(_) | Support::Delete(_)),
+            Self::Support(_, request) => {
+                matches!(request, SupportRequest::Put(_) | SupportRequest::Delete(_))
+            }
             Self::World(.., task) => matches!(task, WorldTask::Save { .. }),
-            Self::Metronome(_, booking) => !matches!(booking, Booking::List(_)),
-            Self::Forget(_, farewell) => !farewell.dry_run,
+            Self::Metronome(_, request) => !matches!(request, ScheduleRequest::List(_)),
+            Self::Forget(_, request) => !request.dry_run,
             other => matches!(other, Self::Sanction(..)),
         }
     }
@@ -82,10 +86,10 @@ impl Question {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Answer {
-    /// For that incarnation only.
+    /// A notice about the node's journal, which is meant for that incarnation only.
     Journal(Incarnation, Notice),
     /// The number of the node's last grant.
-    Granted(TicketHash, Serial, u64),
+    Granted(Serial, u64),
     Out(Serial, Out),
     Failed(Serial, Failure),
     /// The fields of an operator's reply.
@@ -95,7 +99,7 @@ pub(crate) enum Answer {
     Sanctioned(Serial, PlayerId, Sanction),
     /// A change, told to every node.
     Sanction(PlayerId, Sanction),
-    /// All that are in force, told to a node when its dealings open.
+    /// All sanctions that are in force, told to a node when it opens its account.
     Sanctions(Vec<(PlayerId, Sanction)>),
     /// The node must not go on with the record of that generation.
     Stale(PlayerId, Generation),
@@ -173,20 +177,20 @@ pub(crate) struct Summary {
     pub last: Option<Place>,
 }
 
-/// How a vault stands, as its host tells every node.
+/// The state of a vault, as its host tells every node.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Standing {
+pub(crate) struct VaultState {
     pub store: StoreId,
-    /// It was made from a backup.
+    /// The store was made from a backup.
     pub is_restored: bool,
-    /// It is from format 2, and some node has yet to hand in its players.
+    /// The store is from format 2, and some node has yet to hand in its players.
     pub is_upgrading: bool,
     /// A node that is no longer listed holds players.
     pub has_stranded: bool,
     pub quarantined: u64,
     #[serde(default)]
     pub schedules: usize,
-    /// For a store in a database: which opening of it this is. A later one has a higher number.
+    /// Counts the openings of a store in a database. A later opening has a higher number.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub term: Option<u64>,
 }

@@ -3,16 +3,16 @@
 //! Only the holder's changes count. A version from any other node is set aside, to be read, and that
 //! node is told to evict it.
 
-use super::{Answer, Desk, Grant, Holder, Quarantined, Summary, Tables, Who};
+use super::{Answer, Grant, Holder, JobContext, Quarantined, Summary, Tables, Who};
 use crate::model::limits::QUARANTINED_RECORDS;
 use crate::model::{Json, NodeName, PlayerId, PlayerName, Record};
-use crate::stored::{Arrival, Change, Incarnation, Serial};
+use crate::stored::{Arrival, Incarnation, RecordChange, Serial};
 use crate::wire::{Code, Failure};
 
-/// The store's own failure outside, and the request's inside.
+/// The outer error is the store's own failure, and the inner error is the request's.
 pub(super) type Found<V, T> = Result<Result<V, Failure>, <T as Tables>::Error>;
 
-impl<T: Tables> Desk<'_, T> {
+impl<T: Tables> JobContext<'_, T> {
     /// A record that is damaged, with no other copy to fetch it from, fails only its own player.
     pub(super) fn record(&mut self, player: &PlayerId) -> Found<Option<Record>, T> {
         match self.tables.record(player) {
@@ -36,7 +36,7 @@ impl<T: Tables> Desk<'_, T> {
     }
 
     /// Stores a change, if the node that asks holds the record. Returns the record as stored.
-    fn change(&mut self, change: Change) -> Result<Option<Record>, T::Error> {
+    fn change(&mut self, change: RecordChange) -> Result<Option<Record>, T::Error> {
         let (player, own) = (&change.record.player, change.record.generation());
         if matches!(self.tables.holder(player)?, Some(Holder::Node { node, generation, .. })
             if (&node, generation) == (&self.node, own))
@@ -51,7 +51,7 @@ impl<T: Tables> Desk<'_, T> {
         self.set_aside(record)
     }
 
-    pub(super) fn save(&mut self, change: Change) -> Result<(), T::Error> {
+    pub(super) fn save(&mut self, change: RecordChange) -> Result<(), T::Error> {
         if let Some(record) = self.change(change)?
             && let Some(notice) = self.mail_notice(&record)?
         {
@@ -60,7 +60,7 @@ impl<T: Tables> Desk<'_, T> {
         Ok(())
     }
 
-    pub(super) fn rest(&mut self, change: Change) -> Result<(), T::Error> {
+    pub(super) fn rest(&mut self, change: RecordChange) -> Result<(), T::Error> {
         self.change(change)?.map_or(Ok(()), |record| self.tables.put_holder(&record.player, None))
     }
 
@@ -68,10 +68,10 @@ impl<T: Tables> Desk<'_, T> {
     pub(super) fn move_party(
         &mut self,
         (node, incarnation): &(NodeName, Incarnation),
-        players: Vec<(Change, Arrival)>,
+        players: Vec<(RecordChange, Arrival)>,
         data: Option<Json>,
     ) -> Result<(), T::Error> {
-        if self.standing_account(node).is_none_or(|account| account.incarnation != *incarnation) {
+        if self.live_account(node).is_none_or(|account| account.incarnation != *incarnation) {
             return players.into_iter().try_for_each(|(change, _)| self.rest(change));
         }
         let mut party = Vec::new();
@@ -102,14 +102,14 @@ impl<T: Tables> Desk<'_, T> {
         }
         let kept = Quarantined { record, since: self.now };
         self.tables.put_quarantined(&player, stamp, Some(&kept))?;
-        self.vault.standing.quarantined += 1;
+        self.vault.state.quarantined += 1;
         self.vault.report.quarantined.extend(earlier.is_none().then_some(player));
         Ok(())
     }
 
     /// Drops a record from the quarantine.
     pub(super) fn release(&mut self, record: &Record) -> Result<(), T::Error> {
-        self.vault.standing.quarantined -= 1;
+        self.vault.state.quarantined -= 1;
         self.tables.put_quarantined(&record.player, record.stamp(), None)
     }
 
@@ -133,7 +133,8 @@ impl<T: Tables> Desk<'_, T> {
         Ok(found.and_then(|record| record.ok_or_else(|| who.unknown())))
     }
 
-    /// Of several players with one name, it is the one who spells it so, or else the first.
+    /// Finds the player with a name. Of several, it is the one who spells the name exactly so, or
+    /// else the first.
     fn bearer(&mut self, name: &PlayerName) -> Found<Option<Record>, T> {
         let mut first = None;
         for player in self.tables.named(name)? {

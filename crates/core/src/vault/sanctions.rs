@@ -1,6 +1,6 @@
 //! Mutes and bans. The vault is their one writer, and every node keeps a copy.
 
-use super::{Answer, Desk, Penalty, Tables, Vault, Who};
+use super::{Answer, JobContext, Penalty, Tables, Vault, Who};
 use crate::model::PlayerName;
 use crate::model::limits::named;
 use crate::stored::Serial;
@@ -12,7 +12,7 @@ impl Vault {
     }
 }
 
-impl<T: Tables> Desk<'_, T> {
+impl<T: Tables> JobContext<'_, T> {
     pub(super) fn sanction(
         &mut self,
         serial: Serial,
@@ -38,7 +38,7 @@ impl<T: Tables> Desk<'_, T> {
             Penalty::Mute(until) => sanction.muted_until = until,
             Penalty::Ban(until) => sanction.banned_until = until,
         }
-        // By the clock too, since a lapsed sanction is forgotten with its version.
+        // The version follows the clock too, since a lapsed sanction is forgotten with its version.
         sanction.version = (sanction.version + 1).max(self.now.0);
         let sanction = *sanction;
         self.tables.put_sanction(&player, Some(sanction))?;

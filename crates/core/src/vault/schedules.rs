@@ -1,7 +1,7 @@
 //! The metronome's schedules. The vault is their one writer, and its host keeps the time for it.
 //!
 //! A tick leaves in a report, so only once the schedule has moved on durably: no crash repeats one.
-//! Alarms are shelved in the order of their times, so only the first is ever waited for.
+//! Alarms are stored in the order of their times, so only the first is ever waited for.
 //!
 //! Alarms are set in *alarm time*: the time of day plus all that the clock has ever gone back. So
 //! when it goes back, they still ring after the wait that they were set for, and each schedule is
@@ -14,8 +14,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::names::{find_key, key_of, twin_notice};
-use super::{Answer, Desk, Shelf, Tables};
-use crate::clock::JUMP_MS;
+use super::{Answer, JobContext, Keyspace, Tables};
+use crate::context::clock::JUMP_MS;
 use crate::game::metronome::{Stroke, Timing};
 use crate::model::limits::{BODY_BYTES, PAGE_SCHEDULES, named};
 use crate::model::{ChannelName, Json, Name, UnixMs};
@@ -27,12 +27,12 @@ use crate::wire::packet::to_body;
 use crate::wire::{Code, Failure};
 
 /// [`Running`] and [`Spent`] schedules, by name. A name is on one of the two at most.
-const RUNNING: Shelf = Shelf("schedules");
-const SPENT: Shelf = Shelf("schedules-spent");
-/// An [`Alarm`] for each of those.
-const ALARMS: Shelf = Shelf("schedule-alarms");
-/// The [`Counts`], since a shelf cannot be counted without reading it.
-const COUNTS: (Shelf, &str) = (Shelf("schedule-counts"), "all");
+const RUNNING: Keyspace = Keyspace("schedules");
+const SPENT: Keyspace = Keyspace("schedules-spent");
+/// An [`Alarm`] for each schedule.
+const ALARMS: Keyspace = Keyspace("schedule-alarms");
+/// The [`Counts`], since a keyspace cannot be counted without reading it.
+const COUNTS: (Keyspace, &str) = (Keyspace("schedule-counts"), "all");
 
 /// How long a schedule is remembered after its last tick, so that a retry cannot tick it again.
 const SPENT_TIME: Duration = Duration::from_secs(600);
@@ -45,7 +45,7 @@ const ROWS_AT_ONCE: usize = 16;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Booking {
+pub(crate) enum ScheduleRequest {
     Put(Plan),
     Remove(Name),
     List(ScheduleList),
@@ -73,7 +73,7 @@ struct Running {
 struct Shifted {
     /// The time of day at which to tick, which is `due` or whole periods before it.
     at: UnixMs,
-    /// The same in alarm time, as that was when the alarm was set.
+    /// The time of that tick in alarm time, as alarm time stood when the alarm was set.
     alarm: UnixMs,
 }
 
@@ -106,7 +106,7 @@ fn alarm_key(at: UnixMs, schedule: &str) -> String {
 }
 
 fn has_schedule<T: Tables>(tables: &mut T, key: &str) -> Result<bool, T::Error> {
-    Ok(tables.shelved(RUNNING, key)?.is_some() || tables.shelved(SPENT, key)?.is_some())
+    Ok(tables.get_row(RUNNING, key)?.is_some() || tables.get_row(SPENT, key)?.is_some())
 }
 
 pub(super) fn refold<T: Tables>(tables: &mut T) -> Result<Vec<String>, T::Error> {
@@ -187,7 +187,7 @@ fn first_alarm<T: Tables>(tables: &mut T) -> Result<Option<Alarm>, T::Error> {
     Ok(ALARMS.page(tables, "", None, 1)?.pop().map(|(_, alarm)| alarm))
 }
 
-impl Booking {
+impl ScheduleRequest {
     pub fn size(&self) -> usize {
         match self {
             Self::Put(plan) => plan.size(),
@@ -203,17 +203,23 @@ impl Plan {
     }
 }
 
-impl<T: Tables> Desk<'_, T> {
-    pub(super) fn book(&mut self, serial: Serial, booking: Booking) -> Result<(), T::Error> {
-        let verdict = match booking {
-            Booking::Put(plan) => self.put_schedule(plan)?.map(|due| to_body(&Scheduled { due })),
-            Booking::Remove(name) => {
+impl<T: Tables> JobContext<'_, T> {
+    pub(super) fn serve_schedules(
+        &mut self,
+        serial: Serial,
+        request: ScheduleRequest,
+    ) -> Result<(), T::Error> {
+        let verdict = match request {
+            ScheduleRequest::Put(plan) => {
+                self.put_schedule(plan)?.map(|due| to_body(&Scheduled { due }))
+            }
+            ScheduleRequest::Remove(name) => {
                 let key = self.schedule_key(&name)?;
                 let removed = self.take_schedule(&key)?.is_some();
                 self.close_timetable()?;
                 Ok(to_body(&Unscheduled { removed }))
             }
-            Booking::List(page) => Ok(to_body(&self.list_schedules(page)?)),
+            ScheduleRequest::List(page) => Ok(to_body(&self.list_schedules(page)?)),
         };
         self.answer(match verdict {
             Ok(reply) => Answer::Reply(serial, reply),
@@ -223,7 +229,7 @@ impl<T: Tables> Desk<'_, T> {
     }
 
     /// Ticks the schedules that are due, or the first of them.
-    pub(super) fn strike(&mut self, skipped: Range<UnixMs>) -> Result<(), T::Error> {
+    pub(super) fn tick_schedules(&mut self, skipped: Range<UnixMs>) -> Result<(), T::Error> {
         self.vault.timetable.counts.move_to(self.now);
         let rung = self.vault.timetable.counts.alarm_time(self.now);
         let (mut ticks, mut bytes) = (Vec::new(), 0);
@@ -350,7 +356,7 @@ impl<T: Tables> Desk<'_, T> {
     fn take_schedule(&mut self, key: &str) -> Result<Option<Running>, T::Error> {
         let counts = &mut self.vault.timetable.counts;
         let running: Option<Running> = RUNNING.get(self.tables, key)?;
-        let (shelf, count, at) = match &running {
+        let (keyspace, count, at) = match &running {
             Some(running) => (RUNNING, &mut counts.running, running.alarm()),
             None => match SPENT.get::<Spent, T>(self.tables, key)? {
                 Some(spent) => (SPENT, &mut counts.spent, spent.forget_at),
@@ -358,8 +364,8 @@ impl<T: Tables> Desk<'_, T> {
             },
         };
         *count = count.saturating_sub(1);
-        self.tables.shelve(shelf, key, None)?;
-        self.tables.shelve(ALARMS, &alarm_key(at, key), None)?;
+        self.tables.put_row(keyspace, key, None)?;
+        self.tables.put_row(ALARMS, &alarm_key(at, key), None)?;
         Ok(running)
     }
 
@@ -367,7 +373,7 @@ impl<T: Tables> Desk<'_, T> {
     fn close_timetable(&mut self) -> Result<(), T::Error> {
         COUNTS.0.put(self.tables, COUNTS.1, &self.vault.timetable.counts)?;
         self.vault.timetable.alarm = first_alarm(self.tables)?.map(|alarm| alarm.at);
-        self.vault.standing.schedules = self.vault.timetable.running();
+        self.vault.state.schedules = self.vault.timetable.running();
         Ok(())
     }
 }

@@ -5,28 +5,28 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::names::{find_key, key_of};
-use super::{Answer, Desk, Shelf, Tables};
+use super::{Answer, JobContext, Keyspace, Tables};
 use crate::game::map::Spot;
-use crate::mail::MailAnswer;
 use crate::model::limits::{PAGE_ITEMS, SHOP_ITEMS};
 use crate::model::{Deal, Item, ItemId, Letter, Name, Returned, Shop};
 use crate::stored::Serial;
+use crate::vault::MailAnswer;
 use crate::wire::{Code, Failure};
 
 /// The number of items in each shop that has any.
-const SHOPS: Shelf = Shelf("shops");
+const SHOPS: Keyspace = Keyspace("shops");
 /// Each item, by its shop, its kind and its id.
-const STOCK: Shelf = Shelf("stock");
+const STOCK: Keyspace = Keyspace("stock");
 
 /// A page of `shop-list`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Browse {
+pub(crate) struct StockQuery {
     pub shop: Shop,
     pub after: Option<String>,
     pub limit: usize,
 }
 
-impl Browse {
+impl StockQuery {
     pub fn no_shop() -> Failure {
         let cause =
             "the shop's name is blank, there is no such map, or that cell's type has no `npc`";
@@ -57,14 +57,14 @@ pub(super) fn refold<T: Tables>(tables: &mut T) -> Result<(), T::Error> {
     })
 }
 
-impl<T: Tables> Desk<'_, T> {
+impl<T: Tables> JobContext<'_, T> {
     /// None if there is no such shop.
     fn shop_key(&mut self, shop: &Shop) -> Result<Option<String>, T::Error> {
         match shop {
             Shop::Named(name) => {
                 let named = |key: &str| digest(format!("named {key}"));
                 let mut has_stock =
-                    |key: &str| Ok(self.tables.shelved(SHOPS, &named(key))?.is_some());
+                    |key: &str| Ok(self.tables.get_row(SHOPS, &named(key))?.is_some());
                 let key = find_key(name, &mut has_stock)?;
                 Ok((!name.is_blank() || has_stock(&key)?).then(|| named(&key)))
             }
@@ -76,13 +76,17 @@ impl<T: Tables> Desk<'_, T> {
         }
     }
 
-    pub(super) fn browse(&mut self, request: Serial, browse: &Browse) -> Result<(), T::Error> {
-        let Some(shop) = self.shop_key(&browse.shop)? else {
-            self.answer(Answer::Failed(request, Browse::no_shop()));
+    pub(super) fn list_stock(
+        &mut self,
+        request: Serial,
+        query: &StockQuery,
+    ) -> Result<(), T::Error> {
+        let Some(shop) = self.shop_key(&query.shop)? else {
+            self.answer(Answer::Failed(request, StockQuery::no_shop()));
             return Ok(());
         };
-        let limit = browse.limit.min(PAGE_ITEMS);
-        let after = browse.after.as_ref().map(|after| format!("{shop}{after}"));
+        let limit = query.limit.min(PAGE_ITEMS);
+        let after = query.after.as_ref().map(|after| format!("{shop}{after}"));
         let mut rows = STOCK.page::<Item, T>(self.tables, &shop, after.as_deref(), limit + 1)?;
         let has_more = rows.len() > limit;
         rows.truncate(limit);
@@ -113,7 +117,7 @@ impl<T: Tables> Desk<'_, T> {
                 for item in &order.items {
                     let key = item_key(&shop, &item.kind, Some(item.id));
                     // After a restore, an item can be sold to a shop that has it.
-                    count += usize::from(self.tables.shelved(STOCK, &key)?.is_none());
+                    count += usize::from(self.tables.get_row(STOCK, &key)?.is_none());
                     STOCK.put(self.tables, &key, item)?;
                 }
                 answer.coins = *price;
@@ -123,13 +127,13 @@ impl<T: Tables> Desk<'_, T> {
                 let Some((key, item)) = STOCK.page(self.tables, &wanted, None, 1)?.pop() else {
                     return Ok(order.sent_back(Returned::SoldOut, None));
                 };
-                self.tables.shelve(STOCK, &key, None)?;
+                self.tables.put_row(STOCK, &key, None)?;
                 count = count.saturating_sub(1);
                 answer.items.push(item);
             }
         }
         match count {
-            0 => self.tables.shelve(SHOPS, &shop, None)?,
+            0 => self.tables.put_row(SHOPS, &shop, None)?,
             _ => SHOPS.put(self.tables, &shop, &count)?,
         }
         Ok(answer)

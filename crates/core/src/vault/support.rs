@@ -1,4 +1,5 @@
-//! The operator's hand in the vault: reading, replacing and deleting players, and the quarantine.
+//! The operator's requests in the vault: reading, replacing and deleting players, and the
+//! quarantine.
 //!
 //! A change raises the generation, as a login does, so that nothing that is still on its way can
 //! undo it.
@@ -9,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::mailbox::Mailbox;
 use super::records::Found;
-use super::{Answer, Desk, Holder, Tables, Who};
+use super::{Answer, Holder, JobContext, Tables, Who};
 use crate::model::limits::{BODY_BYTES, PAGE_PLAYERS};
 use crate::model::{Epoch, Json, Letter, PlayerId, Record};
 use crate::stored::Serial;
@@ -21,7 +22,7 @@ use crate::wire::{Code, Failure};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Support {
+pub(crate) enum SupportRequest {
     Get(Who, Option<Epoch>),
     Belongings(Who),
     Export(Page),
@@ -55,15 +56,19 @@ pub fn stored_player<T: Tables>(tables: &mut T, record: Record) -> Result<Stored
     Ok(StoredPlayer::new(record, resting, waiting))
 }
 
-impl<T: Tables> Desk<'_, T> {
-    pub(super) fn support(&mut self, serial: Serial, request: Support) -> Result<(), T::Error> {
+impl<T: Tables> JobContext<'_, T> {
+    pub(super) fn support(
+        &mut self,
+        serial: Serial,
+        request: SupportRequest,
+    ) -> Result<(), T::Error> {
         let verdict = match request {
-            Support::Get(who, epoch) => self.get(&who, epoch)?,
-            Support::Belongings(who) => self.belongings(&who)?,
-            Support::Export(page) => self.export(page)?,
-            Support::Put(d) => self.put(d)?,
-            Support::Delete(player) => self.delete(player)?,
-            Support::ListQuarantine(page) => self.list_quarantine(page)?,
+            SupportRequest::Get(who, epoch) => self.get(&who, epoch)?,
+            SupportRequest::Belongings(who) => self.belongings(&who)?,
+            SupportRequest::Export(page) => self.export(page)?,
+            SupportRequest::Put(d) => self.put(d)?,
+            SupportRequest::Delete(player) => self.delete(player)?,
+            SupportRequest::ListQuarantine(page) => self.list_quarantine(page)?,
         };
         self.answer(match verdict {
             Ok(reply) => Answer::Reply(serial, reply),
@@ -137,7 +142,7 @@ impl<T: Tables> Desk<'_, T> {
         let mut record = match self.record(&d.player)? {
             Ok(Some(record)) if is_resting => record,
             Err(failure) if d.state.is_none() => return Ok(Err(failure)),
-            Ok(None) | Err(_) if is_resting && !self.vault.standing.is_upgrading => {
+            Ok(None) | Err(_) if is_resting && !self.vault.state.is_upgrading => {
                 self.newcomer(d.player, d.name.as_ref())?
             }
             _ => return Ok(Err(online(&d.player))),

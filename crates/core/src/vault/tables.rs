@@ -3,12 +3,12 @@
 //! The vault is too large for memory, so unlike a node it reads as it goes. Its driver wraps a
 //! batch of jobs in one transaction, in which reads see the writes before them.
 //!
-//! A store has only to keep [shelves](Shelf). Players and the rest lie on those too, unless the store
-//! has tables of its own for them, as a database does.
+//! A store has only to keep [keyspaces](Keyspace). Players and everything else are stored in
+//! keyspaces too, unless the store has tables of its own for them, as a database does.
 
 use serde::{Deserialize, Serialize};
 
-use super::{Shelf, Shelved};
+use super::{KeyValue, Keyspace};
 use crate::model::{Generation, NodeName, PlayerId, PlayerName, Record, Stamp, UnixMs};
 use crate::stored::{Sanction, Serial, StoreId};
 use crate::wire::packet::to_json;
@@ -17,7 +17,7 @@ use crate::wire::packet::to_json;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Holder {
-    /// That node's present incarnation.
+    /// The present incarnation of a node.
     Node {
         node: NodeName,
         generation: Generation,
@@ -43,7 +43,7 @@ pub struct Quarantined {
     pub since: UnixMs,
 }
 
-impl Shelf {
+impl Keyspace {
     /// A [`Record`], by the player's id.
     pub const PLAYERS: Self = Self("players");
     /// A [`Holder`], by the id of a player who is not at rest.
@@ -66,9 +66,9 @@ impl Shelf {
     pub const ANSWERS: Self = Self("answers");
     /// Replies for `op`, by the node's name and their place in a ring.
     pub const RECEIPTS: Self = Self("receipts");
-    /// What the vault has one of.
-    pub const STANDING: Self = Self("standing");
-    /// The number of rows on some other shelves, by their names.
+    /// The vault's own state: single values, each under a fixed key.
+    pub const STATE: Self = Self("standing");
+    /// The number of rows in some other keyspaces, by their names.
     pub const COUNTS: Self = Self("counts");
 }
 
@@ -84,26 +84,31 @@ pub trait Tables: Sized {
 
     fn id(&self) -> StoreId;
 
-    /// A key is not empty. Those of the services have at most 2,048 bytes.
-    fn shelved(&mut self, shelf: Shelf, key: &str) -> Result<Option<Vec<u8>>, Self::Error>;
+    /// Reads a value. A key is never empty, and the keys of the services have at most 2,048 bytes.
+    fn get_row(&mut self, keyspace: Keyspace, key: &str) -> Result<Option<Vec<u8>>, Self::Error>;
 
     /// The first `limit` rows whose keys start with `prefix` and are above `after`, by their bytes.
-    fn shelved_after(
+    fn scan_rows(
         &mut self,
-        shelf: Shelf,
+        keyspace: Keyspace,
         prefix: &str,
         after: Option<&str>,
         limit: usize,
-    ) -> Result<Vec<Shelved>, Self::Error>;
+    ) -> Result<Vec<KeyValue>, Self::Error>;
 
     /// Sets or deletes a value.
-    fn shelve(&mut self, shelf: Shelf, key: &str, value: Option<&[u8]>) -> Result<(), Self::Error>;
+    fn put_row(
+        &mut self,
+        keyspace: Keyspace,
+        key: &str,
+        value: Option<&[u8]>,
+    ) -> Result<(), Self::Error>;
 
     fn record(&mut self, player: &PlayerId) -> Result<Option<Record>, Self::Error> {
-        let record = Shelf::PLAYERS.get(self, player.as_str())?;
+        let record = Keyspace::PLAYERS.get(self, player.as_str())?;
         // No checksum shows a row whose key is damaged, and its player must not pass for a new one.
-        if record.is_none() && self.shelved(Shelf::PLAYER_NAMES, player.as_str())?.is_some() {
-            return Err(Shelf::PLAYERS.damage::<Self>(player.as_str(), "the row is missing"));
+        if record.is_none() && self.get_row(Keyspace::PLAYER_NAMES, player.as_str())?.is_some() {
+            return Err(Keyspace::PLAYERS.damage::<Self>(player.as_str(), "the row is missing"));
         }
         Ok(record)
     }
@@ -112,37 +117,39 @@ pub trait Tables: Sized {
     /// restore or an upgrade can leave several with one name.
     fn named(&mut self, name: &PlayerName) -> Result<Vec<PlayerId>, Self::Error> {
         let prefix = name_key(name.folded(), "");
-        let rows = self.shelved_after(Shelf::BY_NAME, &prefix, None, usize::MAX)?;
-        rows.iter().map(|(key, _)| Shelf::BY_NAME.parse::<Self, _>(&key[prefix.len()..])).collect()
+        let rows = self.scan_rows(Keyspace::BY_NAME, &prefix, None, usize::MAX)?;
+        rows.iter()
+            .map(|(key, _)| Keyspace::BY_NAME.parse::<Self, _>(&key[prefix.len()..]))
+            .collect()
     }
 
     fn put_record(&mut self, record: &Record) -> Result<(), Self::Error> {
         let Record { player, name, .. } = record;
-        shelve_player(self, player.as_str(), Some((name.folded(), to_json(record).as_bytes())))
+        put_player_rows(self, player.as_str(), Some((name.folded(), to_json(record).as_bytes())))
     }
 
     /// As [`Self::put_record`], for a player who is stored under that name already.
     fn update_record(&mut self, record: &Record) -> Result<(), Self::Error> {
-        Shelf::PLAYERS.put(self, record.player.as_str(), record)
+        Keyspace::PLAYERS.put(self, record.player.as_str(), record)
     }
 
     fn holder(&mut self, player: &PlayerId) -> Result<Option<Holder>, Self::Error> {
-        Shelf::HOLDERS.get(self, player.as_str())
+        Keyspace::HOLDERS.get(self, player.as_str())
     }
 
     /// The player's record must have been stored.
     fn put_holder(&mut self, player: &PlayerId, to: Option<&Holder>) -> Result<(), Self::Error> {
-        Shelf::HOLDERS.set(self, player.as_str(), to)
+        Keyspace::HOLDERS.set(self, player.as_str(), to)
     }
 
     /// The record with the lowest id above `player`, by the bytes of the ids.
     fn record_after(&mut self, player: Option<&PlayerId>) -> Result<Option<Record>, Self::Error> {
-        let mut page = Shelf::PLAYERS.page(self, "", player.map(PlayerId::as_str), 1)?;
+        let mut page = Keyspace::PLAYERS.page(self, "", player.map(PlayerId::as_str), 1)?;
         Ok(page.pop().map(|(_, record)| record))
     }
 
     fn count_records(&mut self) -> Result<u64, Self::Error> {
-        count(self, Shelf::PLAYERS)
+        count(self, Keyspace::PLAYERS)
     }
 
     /// Deletes a record, and keeps `generation` for [`Self::deleted`].
@@ -151,13 +158,13 @@ pub trait Tables: Sized {
         player: &PlayerId,
         generation: Generation,
     ) -> Result<(), Self::Error> {
-        shelve_player(self, player.as_str(), None)?;
-        Shelf::DELETED.put(self, player.as_str(), &generation)
+        put_player_rows(self, player.as_str(), None)?;
+        Keyspace::DELETED.put(self, player.as_str(), &generation)
     }
 
     /// The generation in which the player was last deleted.
     fn deleted(&mut self, player: &PlayerId) -> Result<Option<Generation>, Self::Error> {
-        Shelf::DELETED.get(self, player.as_str())
+        Keyspace::DELETED.get(self, player.as_str())
     }
 
     /// The lowest id above `player` that has a quarantined record.
@@ -166,17 +173,17 @@ pub trait Tables: Sized {
         player: Option<&PlayerId>,
     ) -> Result<Option<PlayerId>, Self::Error> {
         let last = player.map(|player| quarantine_prefix(player) + "~");
-        let mut page = Shelf::QUARANTINE.page::<Quarantined, _>(self, "", last.as_deref(), 1)?;
+        let mut page = Keyspace::QUARANTINE.page::<Quarantined, _>(self, "", last.as_deref(), 1)?;
         Ok(page.pop().map(|(_, kept)| kept.record.player))
     }
 
     fn count_quarantined(&mut self) -> Result<u64, Self::Error> {
-        count(self, Shelf::QUARANTINE)
+        count(self, Keyspace::QUARANTINE)
     }
 
     /// A player's quarantined records, by stamp.
     fn quarantined(&mut self, player: &PlayerId) -> Result<Vec<Quarantined>, Self::Error> {
-        let rows = Shelf::QUARANTINE.page(self, &quarantine_prefix(player), None, usize::MAX)?;
+        let rows = Keyspace::QUARANTINE.page(self, &quarantine_prefix(player), None, usize::MAX)?;
         Ok(rows.into_iter().map(|(_, kept)| kept).collect())
     }
 
@@ -188,15 +195,15 @@ pub trait Tables: Sized {
         quarantined: Option<&Quarantined>,
     ) -> Result<(), Self::Error> {
         let key = format!("{}{:020} {saves:020}", quarantine_prefix(player), epoch.0);
-        let was_there = self.shelved(Shelf::QUARANTINE, &key)?.is_some();
-        Shelf::QUARANTINE.set(self, &key, quarantined)?;
-        recount(self, Shelf::QUARANTINE, was_there, quarantined.is_some())
+        let was_there = self.get_row(Keyspace::QUARANTINE, &key)?.is_some();
+        Keyspace::QUARANTINE.set(self, &key, quarantined)?;
+        recount(self, Keyspace::QUARANTINE, was_there, quarantined.is_some())
     }
 
     /// All sanctions. Read once, at the start.
     fn sanctions(&mut self) -> Result<Vec<(PlayerId, Sanction)>, Self::Error> {
-        let rows = Shelf::SANCTIONS.page(self, "", None, usize::MAX)?.into_iter();
-        rows.map(|(key, it)| Ok((Shelf::SANCTIONS.parse::<Self, _>(&key)?, it))).collect()
+        let rows = Keyspace::SANCTIONS.page(self, "", None, usize::MAX)?.into_iter();
+        rows.map(|(key, it)| Ok((Keyspace::SANCTIONS.parse::<Self, _>(&key)?, it))).collect()
     }
 
     fn put_sanction(
@@ -204,33 +211,33 @@ pub trait Tables: Sized {
         player: &PlayerId,
         sanction: Option<Sanction>,
     ) -> Result<(), Self::Error> {
-        Shelf::SANCTIONS.set(self, player.as_str(), sanction.as_ref())
+        Keyspace::SANCTIONS.set(self, player.as_str(), sanction.as_ref())
     }
 }
 
 /// Sets or deletes a player's record, given as their folded name and the record's JSON.
-pub fn shelve_player<T: Tables>(
+pub fn put_player_rows<T: Tables>(
     tables: &mut T,
     player: &str,
     record: Option<(&str, &[u8])>,
 ) -> Result<(), T::Error> {
     let (name, json) = record.unzip();
-    tables.shelve(Shelf::PLAYERS, player, json)?;
-    let before: Option<String> = Shelf::PLAYER_NAMES.get(tables, player)?;
+    tables.put_row(Keyspace::PLAYERS, player, json)?;
+    let before: Option<String> = Keyspace::PLAYER_NAMES.get(tables, player)?;
     if before.as_deref() == name {
         return Ok(());
     }
     if let Some(before) = &before {
-        tables.shelve(Shelf::BY_NAME, &name_key(before, player), None)?;
+        tables.put_row(Keyspace::BY_NAME, &name_key(before, player), None)?;
     }
     if let Some(name) = name {
-        tables.shelve(Shelf::BY_NAME, &name_key(name, player), Some(&[]))?;
+        tables.put_row(Keyspace::BY_NAME, &name_key(name, player), Some(&[]))?;
     }
-    Shelf::PLAYER_NAMES.set(tables, player, name.as_ref())?;
-    recount(tables, Shelf::PLAYERS, before.is_some(), name.is_some())
+    Keyspace::PLAYER_NAMES.set(tables, player, name.as_ref())?;
+    recount(tables, Keyspace::PLAYERS, before.is_some(), name.is_some())
 }
 
-/// With its length in front, no name's key starts with another's.
+/// The key starts with the name's length, so that no name's key is a prefix of another's.
 fn name_key(folded: &str, player: &str) -> String {
     format!("{}:{folded}:{player}", folded.len())
 }
@@ -240,15 +247,20 @@ fn quarantine_prefix(player: &PlayerId) -> String {
     hex::encode(player.as_str()) + " "
 }
 
-fn count<T: Tables>(tables: &mut T, shelf: Shelf) -> Result<u64, T::Error> {
-    Ok(Shelf::COUNTS.get(tables, shelf.0)?.unwrap_or(0))
+fn count<T: Tables>(tables: &mut T, keyspace: Keyspace) -> Result<u64, T::Error> {
+    Ok(Keyspace::COUNTS.get(tables, keyspace.0)?.unwrap_or(0))
 }
 
-/// For a row that `was` there or not, and now `is` or is not.
-fn recount<T: Tables>(tables: &mut T, shelf: Shelf, was: bool, is: bool) -> Result<(), T::Error> {
+/// Updates a keyspace's count for a row that `was` there or not, and now `is` or is not.
+fn recount<T: Tables>(
+    tables: &mut T,
+    keyspace: Keyspace,
+    was: bool,
+    is: bool,
+) -> Result<(), T::Error> {
     if was == is {
         return Ok(());
     }
-    let count = count(tables, shelf)?.saturating_add_signed(if is { 1 } else { -1 });
-    Shelf::COUNTS.put(tables, shelf.0, &count)
+    let count = count(tables, keyspace)?.saturating_add_signed(if is { 1 } else { -1 });
+    Keyspace::COUNTS.put(tables, keyspace.0, &count)
 }

@@ -7,11 +7,13 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::{Answer, Batch, CONDEMNED, Desk, Holder, Receipts, Shelf, Tables, Vault};
+use super::{
+    Answer, Batch, FATAL_FAULT, Holder, JobContext, Keyspace, ReceiptBatch, Tables, Vault,
+};
 use crate::model::{Generation, Moment, NodeName, Record, UnixMs};
-use crate::stored::{Bookmark, Change, Op, Stored};
+use crate::stored::{Checkpoint, Op, RecordChange, Stored};
 
-/// Rows of [`Shelf::STANDING`].
+/// Rows of [`Keyspace::STATE`].
 pub(super) const UPGRADING: &str = "upgrading";
 pub(crate) const RESTORED: &str = "restored";
 
@@ -21,9 +23,12 @@ const RESTORED_LEAD: u64 = 1 << 16;
 
 /// Marks a vault of format 2, in which each player who was not resting has become
 /// [`Holder::Unreported`].
-pub fn begin_upgrade<T: Tables>(tables: &mut T, condemned: Option<String>) -> Result<(), T::Error> {
-    Shelf::STANDING.put(tables, UPGRADING, &true)?;
-    Shelf::STANDING.set(tables, CONDEMNED, condemned.as_ref())
+pub fn begin_upgrade<T: Tables>(
+    tables: &mut T,
+    fatal_fault: Option<String>,
+) -> Result<(), T::Error> {
+    Keyspace::STATE.put(tables, UPGRADING, &true)?;
+    Keyspace::STATE.set(tables, FATAL_FAULT, fatal_fault.as_ref())
 }
 
 /// Adds to a backup's rows what a node's store has, and the vault has yet to take from it: the saves of
@@ -35,36 +40,42 @@ pub fn merge_journal<T: Tables>(
     now: UnixMs,
 ) -> Result<(), T::Error> {
     let vault = &mut Vault::open(tables)?;
-    let mut desk = Desk { vault, tables, now, mono: Moment::default(), node };
-    let Bookmark { incarnation, enrolment, confirmed: after, .. } = stored.bookmark;
+    let mut context = JobContext { vault, tables, now, mono: Moment::default(), node };
+    let Checkpoint { incarnation, enrolment, confirmed: after, .. } = stored.checkpoint;
     if enrolment.is_some() {
         let entries = stored.journal.clone().into_iter().collect();
-        return desk.apply_batch(Batch {
+        return context.apply_batch(Batch {
             incarnation,
             after,
             entries,
-            receipts: Receipts::default(),
+            receipts: ReceiptBatch::default(),
             taken: 0,
         });
     }
     stored.journal.values().try_for_each(|entry| match &entry.op {
-        Op::HandIn { record, .. } => desk.hand_in(record.clone(), false),
+        Op::HandIn { record, .. } => context.hand_in(record.clone(), false),
         _ => Ok(()),
     })
 }
 
 /// Makes a vault of a backup's rows: every player rests, and no node has an account.
 pub fn revive<T: Tables>(tables: &mut T, now: UnixMs) -> Result<(), T::Error> {
-    for shelf in [Shelf::HOLDERS, Shelf::ACCOUNTS, Shelf::GRANTS, Shelf::ANSWERS, Shelf::RECEIPTS] {
-        shelf.each(tables, |tables, key, _| tables.shelve(shelf, key, None))?;
+    for keyspace in [
+        Keyspace::HOLDERS,
+        Keyspace::ACCOUNTS,
+        Keyspace::GRANTS,
+        Keyspace::ANSWERS,
+        Keyspace::RECEIPTS,
+    ] {
+        keyspace.each(tables, |tables, key, _| tables.put_row(keyspace, key, None))?;
     }
-    let before: Generation = Shelf::STANDING.get(tables, RESTORED)?.unwrap_or_default();
-    Shelf::STANDING.put(tables, RESTORED, &(before.next(now).0 + RESTORED_LEAD))?;
-    tables.shelve(Shelf::STANDING, UPGRADING, None)?;
-    tables.shelve(Shelf::STANDING, CONDEMNED, None)
+    let before: Generation = Keyspace::STATE.get(tables, RESTORED)?.unwrap_or_default();
+    Keyspace::STATE.put(tables, RESTORED, &(before.next(now).0 + RESTORED_LEAD))?;
+    tables.put_row(Keyspace::STATE, UPGRADING, None)?;
+    tables.put_row(Keyspace::STATE, FATAL_FAULT, None)
 }
 
-impl<T: Tables> Desk<'_, T> {
+impl<T: Tables> JobContext<'_, T> {
     pub(super) fn hand_in(&mut self, mut record: Record, stays: bool) -> Result<(), T::Error> {
         let (player, generation) = (record.player.clone(), record.generation());
         let (known, holder) = (self.record(&player)?.ok().flatten(), self.tables.holder(&player)?);
@@ -86,13 +97,13 @@ impl<T: Tables> Desk<'_, T> {
         let received = known.map_or(0, |known| known.belongings.mail.received);
         let took = usize::try_from(mail.received.saturating_sub(received)).unwrap_or(usize::MAX);
         self.tables.put_record(&record)?;
-        let record = self.accept(Change { record, took })?;
+        let record = self.accept(RecordChange { record, took })?;
         if stays {
             self.entrust(&record, &self.node.clone(), None)?;
             self.mail_notice(&record)?.into_iter().for_each(|notice| self.answer(notice));
             return Ok(());
         }
-        let may_be_held = self.vault.standing.is_upgrading && (holder.is_some() || stamp > posted);
+        let may_be_held = self.vault.state.is_upgrading && (holder.is_some() || stamp > posted);
         self.tables.put_holder(&player, may_be_held.then_some(&Holder::OnItsWay))
     }
 
@@ -101,14 +112,14 @@ impl<T: Tables> Desk<'_, T> {
         let accounts = &self.vault.accounts;
         let is_done =
             |node| accounts.get(node).is_some_and(|it| it.alone.is_some() || it.has_ended);
-        if !self.vault.standing.is_upgrading || !listed.iter().all(is_done) {
+        if !self.vault.state.is_upgrading || !listed.iter().all(is_done) {
             return Ok(());
         }
         for (holder, is_lossy) in [(Holder::OnItsWay, false), (Holder::Unreported, true)] {
             let players = self.players_where(|found| *found == holder)?;
             players.iter().try_for_each(|player| self.free(player, is_lossy))?;
         }
-        self.vault.standing.is_upgrading = false;
-        self.tables.shelve(Shelf::STANDING, UPGRADING, None)
+        self.vault.state.is_upgrading = false;
+        self.tables.put_row(Keyspace::STATE, UPGRADING, None)
     }
 }

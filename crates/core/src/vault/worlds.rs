@@ -4,15 +4,15 @@
 use serde::{Deserialize, Serialize};
 
 use super::names::{find_key, refolded, twin_notice};
-use super::{Answer, Desk, Shelf, Tables};
+use super::{Answer, JobContext, Keyspace, Tables};
 use crate::model::{Json, WorldName};
 use crate::stored::{OpKey, Serial};
 use crate::wire::Code;
 use crate::wire::instances::{WorldSaved, WorldState};
 use crate::wire::packet::to_body;
 
-/// By name.
-const WORLDS: Shelf = Shelf("worlds");
+/// The states of worlds, by name.
+const WORLDS: Keyspace = Keyspace("worlds");
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -25,7 +25,7 @@ pub(crate) enum WorldTask {
 struct Saved {
     state: Json,
     version: u64,
-    /// Of the request that saved it, whose reply may have been lost.
+    /// The `op` of the request that saved this version, whose reply may have been lost.
     op: Option<OpKey>,
 }
 
@@ -33,7 +33,7 @@ pub(super) fn refold<T: Tables>(tables: &mut T) -> Result<Vec<String>, T::Error>
     let mut notices = Vec::new();
     WORLDS.each(tables, |tables, old, _| {
         let new = refolded(old);
-        if new != old && tables.shelved(WORLDS, &new)?.is_some() {
+        if new != old && tables.get_row(WORLDS, &new)?.is_some() {
             notices.push(twin_notice("world", old));
         } else if new != old {
             WORLDS.rekey(tables, old, &new)?;
@@ -43,29 +43,31 @@ pub(super) fn refold<T: Tables>(tables: &mut T) -> Result<Vec<String>, T::Error>
     Ok(notices)
 }
 
-impl<T: Tables> Desk<'_, T> {
+impl<T: Tables> JobContext<'_, T> {
     pub(super) fn keep_world(
         &mut self,
         serial: Serial,
         world: &WorldName,
         task: WorldTask,
     ) -> Result<(), T::Error> {
-        let key = find_key(world, |key| Ok(self.tables.shelved(WORLDS, key)?.is_some()))?;
+        let key = find_key(world, |key| Ok(self.tables.get_row(WORLDS, key)?.is_some()))?;
         let saved: Option<Saved> = WORLDS.get(self.tables, &key)?;
         let newest = saved.as_ref().map_or(0, |saved| saved.version);
+        // After a restore, versions leap past all that the lost time may have used.
+        let next =
+            |version: u64| version.max(self.vault.restored.first_epoch().0).saturating_add(1);
         let answer = match task {
             WorldTask::Load {} => {
                 let state = saved.map(|saved| saved.state);
                 Answer::Reply(serial, to_body(&WorldState { state, version: newest }))
             }
             WorldTask::Save { state, version, op } if version == newest => {
-                let version = version.saturating_add(1);
+                let version = next(version);
                 WORLDS.put(self.tables, &key, &Saved { state, version, op })?;
                 Answer::Reply(serial, to_body(&WorldSaved { version }))
             }
             WorldTask::Save { op: op @ Some(_), version, .. }
-                if saved.is_some_and(|saved| saved.op == op)
-                    && version.checked_add(1) == Some(newest) =>
+                if saved.is_some_and(|saved| saved.op == op) && next(version) == newest =>
             {
                 Answer::Reply(serial, to_body(&WorldSaved { version: newest }))
             }

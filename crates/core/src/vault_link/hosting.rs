@@ -1,118 +1,121 @@
 //! On the vault's host: carrying questions to the vault, and its answers back.
+//!
+//! A question that is meant for an earlier term is dropped, and an answer leaves only in a report,
+//! which the driver hands in once its commit is durable.
 
-use crate::control::Control;
-use crate::members::Member;
-use crate::metronome::Metronome;
+use super::VaultLink;
+use crate::context::Member;
+use crate::context::{Context, SessionPacket};
 use crate::model::NodeName;
 use crate::model::limits::VAULT_QUEUE;
-use crate::vault::{Job, Question, Report, Standing, Work};
-use crate::{Node, Output, replica};
+use crate::part::NodeEvent;
+use crate::vault::{Job, Question, Report, VaultState, Work};
+use crate::{Output, replica};
 
-impl Node {
-    pub(crate) fn hand_to_vault(&mut self, node: &NodeName, question: Question) {
-        let Some(Member { session, profile: Some(profile), .. }) = self.members.get(node) else {
+impl VaultLink {
+    pub fn hand_to_vault(&mut self, cx: &mut Context, node: &NodeName, question: Question) {
+        let Some(Member { session, profile: Some(profile), .. }) = cx.members.get(node) else {
             return;
         };
-        // It was meant for an earlier term. The node starts over when it hears of the present one.
-        if profile.asks_in != self.vault.serving.and_then(|vault| vault.term) {
+        // The question was meant for an earlier term. The node starts over when it hears of the
+        // present term.
+        if profile.asks_in != self.serving.and_then(|vault| vault.term) {
             return;
         }
         let session = *session;
         match question {
-            // Each node bounds these itself. Other questions can be dropped: they time out.
+            // Each node bounds these kinds of question itself. Other kinds can be dropped, because
+            // they time out.
             Question::Open(..)
             | Question::Stalled(_)
             | Question::Once(_)
             | Question::Batch(_)
             | Question::Collect(_) => {
-                self.give_job(node.clone(), Work::Answer(session, question));
+                self.give_job(cx, node.clone(), Work::Answer(session, question));
             }
-            _ if self.vault.backlog >= VAULT_QUEUE => {}
-            _ => self.give_job(node.clone(), Work::Answer(session, question)),
+            _ if self.backlog >= VAULT_QUEUE => {}
+            _ => self.give_job(cx, node.clone(), Work::Answer(session, question)),
         }
     }
 
-    pub(crate) fn dismiss_from_vault(&mut self, node: &NodeName) {
-        self.give_job(node.clone(), Work::Dismiss);
+    pub fn give_work(&mut self, cx: &mut Context, work: Work) {
+        self.give_job(cx, cx.name(), work);
     }
 
-    pub(crate) fn give_work(&mut self, work: Work) {
-        self.give_job(self.name(), work);
-    }
-
-    fn give_job(&mut self, node: NodeName, work: Work) {
-        if let Some(Standing { term, .. }) = self.vault.serving {
-            self.vault.backlog += 1;
-            let job = Job { node, term, now: self.now, work: Box::new(work) };
-            self.outputs.push_back(match self.settings.database {
+    pub(super) fn give_job(&mut self, cx: &mut Context, node: NodeName, work: Work) {
+        if let Some(VaultState { term, .. }) = self.serving {
+            self.backlog += 1;
+            let job = Job { node, term, now: cx.now, work: Box::new(work) };
+            cx.output(match cx.settings.database {
                 true => Output::Vault(job),
                 false => Output::Replica(replica::Input::Job(job)),
             });
         }
     }
 
-    pub(crate) fn handle_vault_away(&mut self, trouble: Option<String>) {
-        let (served, is_news) =
-            (self.vault.serving.take().is_some(), trouble != self.vault.trouble);
+    pub fn handle_vault_away(&mut self, cx: &mut Context, trouble: Option<String>) {
+        let (served, is_news) = (self.serving.take().is_some(), trouble != self.trouble);
         match &trouble {
-            Some(text) if is_news => self.warn(format!("this node cannot serve the vault: {text}")),
-            None if !self.settings.database => {
-                self.info("this node no longer serves the vault".into())
-            }
-            None if served || is_news => self.info("another node serves the vault".into()),
+            Some(text) if is_news => cx.warn(format!("this node cannot serve the vault: {text}")),
+            None if !cx.settings.database => cx.info("this node no longer serves the vault".into()),
+            None if served || is_news => cx.info("another node serves the vault".into()),
             _ => return,
         }
-        (self.vault.trouble, self.vault.backlog) = (trouble, 0);
+        (self.trouble, self.backlog) = (trouble, 0);
         if served {
-            self.metronome = Metronome::default();
+            cx.emit(NodeEvent::VaultStopped);
         }
-        self.review_vault();
+        self.review_vault(cx);
     }
 
-    /// Whoever asked the vault something asks again or times out. Nobody asks for a tick.
-    pub(crate) fn handle_doubtful_report(&mut self, report: Report) {
-        self.withhold_ticks(report.news.ticks.unwrap_or_default());
+    /// Handles the report of a commit that may not have landed. Its answers can be dropped, because
+    /// a node that has asked something asks again or times out. Nobody asks for a tick, so only the
+    /// ticks need care.
+    pub fn handle_doubtful_report(&self, cx: &mut Context, report: Report) {
+        cx.emit(NodeEvent::TicksInDoubt(report.news.ticks.unwrap_or_default()));
     }
 
-    pub(crate) fn handle_vault_report(&mut self, report: Report) {
-        let Report { standing, timetable, condemned, news } = report;
-        if let Some(fault) = condemned {
+    pub fn handle_vault_report(&mut self, cx: &mut Context, report: Report) {
+        let Report { state, timetable, fatal_fault, news } = report;
+        if let Some(fault) = fatal_fault {
             // A database is not this node's own, and its players need not suffer for it.
-            if self.settings.database {
-                return self.handle_vault_away(Some(format!(
+            if cx.settings.database {
+                return self.handle_vault_away(cx, Some(format!(
                     "{fault}; name the newest database in the `url_file`, or `zonemesh backup` this \
                      one and `zonemesh restore` that"
                 )));
             }
             let reason = format!("{fault}; put the newest file back, or use `zonemesh restore`");
-            return self.outputs.push_back(Output::Stop { reason });
+            return cx.output(Output::Stop { reason });
         }
-        self.vault.backlog = self.vault.backlog.saturating_sub(news.jobs_done);
-        if self.vault.serving.is_none() {
-            self.wind_metronome(timetable);
-        }
-        let before = self.vault.serving.replace(standing);
+        self.backlog = self.backlog.saturating_sub(news.jobs_done);
+
+        let before = self.serving.replace(state);
         if before.is_none() {
-            self.vault.trouble = None;
-            let source = if self.settings.database { " from the database" } else { "" };
-            self.info(format!("this node serves the vault{source}"));
+            self.trouble = None;
+            let source = if cx.settings.database { " from the database" } else { "" };
+            cx.info(format!("this node serves the vault{source}"));
         }
-        if before != Some(standing) {
-            self.review_vault();
+        if before != Some(state) {
+            self.review_vault(cx);
         }
-        self.handle_ticks(timetable, news.ticks);
+        cx.emit(NodeEvent::VaultReported {
+            timetable,
+            ticks: news.ticks,
+            is_first: before.is_none(),
+        });
         for player in news.quarantined {
-            self.counters.quarantined += 1;
-            self.warn(format!(
+            cx.counters.quarantined += 1;
+            cx.warn(format!(
                 "quarantined a record of player {player}: its node had lost its hold on it"
             ));
         }
         for (node, count) in news.fenced {
-            self.warn(format!("node {node} is fenced, and its {count} players have come to rest"));
+            cx.warn(format!("node {node} is fenced, and its {count} players have come to rest"));
         }
         for (node, session, answer) in news.answers {
-            if self.members.get(&node).is_some_and(|member| member.session == session) {
-                self.send_at_once(&node, Control::FromVault(answer));
+            if cx.members.is_in(&node, session) {
+                cx.send_at_once(&node, SessionPacket::FromVault(answer));
             }
         }
     }

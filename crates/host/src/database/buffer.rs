@@ -10,7 +10,7 @@ use mysql_async::Value;
 
 use super::schema::{ROWS_A_STATEMENT, cells};
 use super::{Fault, Session};
-use crate::mesh::vault::Shelf;
+use crate::mesh::vault::Keyspace;
 use crate::model::limits::BODY_BYTES;
 use crate::model::{PlayerId, Record};
 use crate::store::Row;
@@ -21,7 +21,7 @@ const KNOWN_ROWS: usize = 50_000;
 const KNOWN_ROW_BYTES: usize = 256;
 
 /// `None` stands for a row that does not exist.
-type Rows = BTreeMap<Shelf, BTreeMap<String, Option<Vec<u8>>>>;
+type Rows = BTreeMap<Keyspace, BTreeMap<String, Option<Vec<u8>>>>;
 
 #[derive(Default)]
 pub(super) struct Buffer {
@@ -34,11 +34,11 @@ pub(super) struct Buffer {
 }
 
 impl Buffer {
-    pub fn row(&self, shelf: Shelf, key: &str) -> Option<&Option<Vec<u8>>> {
+    pub fn row(&self, shelf: Keyspace, key: &str) -> Option<&Option<Vec<u8>>> {
         [&self.rows, &self.known].into_iter().find_map(|rows| rows.get(&shelf)?.get(key))
     }
 
-    pub fn remember(&mut self, shelf: Shelf, key: &str, value: Option<&[u8]>) {
+    pub fn remember(&mut self, shelf: Keyspace, key: &str, value: Option<&[u8]>) {
         if self.known.values().map(BTreeMap::len).sum::<usize>() == KNOWN_ROWS {
             self.known.clear();
         }
@@ -49,7 +49,7 @@ impl Buffer {
         };
     }
 
-    pub fn put_row(&mut self, shelf: Shelf, key: &str, value: Option<&[u8]>) {
+    pub fn put_row(&mut self, shelf: Keyspace, key: &str, value: Option<&[u8]>) {
         self.remember(shelf, key, value);
         self.bytes += key.len() + value.map_or(0, <[u8]>::len);
         self.rows.entry(shelf).or_default().insert(key.into(), value.map(Vec::from));
@@ -101,7 +101,11 @@ impl Buffer {
         Ok(())
     }
 
-    pub fn send_shelves(&mut self, session: &mut Session, shelves: &[Shelf]) -> Result<(), Fault> {
+    pub fn send_shelves(
+        &mut self,
+        session: &mut Session,
+        shelves: &[Keyspace],
+    ) -> Result<(), Fault> {
         let mut written: Vec<Vec<Value>> = Vec::new();
         for shelf in shelves {
             let mut deleted = Vec::new();

@@ -3,7 +3,7 @@
 use super::schema::{RECORDS, from_json, from_text, record};
 use super::{Fault, Session, Term};
 use crate::mesh::stored::{Sanction, StoreId};
-use crate::mesh::vault::{Holder, Quarantined, Shelf, Shelved, Tables};
+use crate::mesh::vault::{Holder, KeyValue, Keyspace, Quarantined, Tables};
 use crate::model::{Generation, PlayerId, PlayerName, Record, Stamp};
 use crate::store::Row;
 
@@ -78,7 +78,7 @@ impl Tables for Term {
         if self.holder(player)?.is_none() != to.is_none() {
             self.buffer.put_resting(player, to.is_none());
         }
-        Shelf::HOLDERS.set(self, player.as_str(), to)
+        Keyspace::HOLDERS.set(self, player.as_str(), to)
     }
 
     fn record_after(&mut self, player: Option<&PlayerId>) -> Result<Option<Record>> {
@@ -140,7 +140,7 @@ impl Tables for Term {
         }
     }
 
-    fn shelved(&mut self, shelf: Shelf, key: &str) -> Result<Option<Vec<u8>>> {
+    fn get_row(&mut self, shelf: Keyspace, key: &str) -> Result<Option<Vec<u8>>> {
         if let Some(value) = self.buffer.row(shelf, key) {
             return Ok(value.clone());
         }
@@ -150,13 +150,13 @@ impl Tables for Term {
         Ok(value)
     }
 
-    fn shelved_after(
+    fn scan_rows(
         &mut self,
-        shelf: Shelf,
+        shelf: Keyspace,
         prefix: &str,
         after: Option<&str>,
         limit: usize,
-    ) -> Result<Vec<Shelved>> {
+    ) -> Result<Vec<KeyValue>> {
         self.buffer.send_shelves(&mut self.session, &[shelf])?;
         let query = "SELECT item, value FROM $shelves
                      WHERE shelf = ? AND item >= ? AND item > ? AND item < ? ORDER BY item LIMIT ?";
@@ -165,7 +165,7 @@ impl Tables for Term {
         self.session.all(query, (shelf.0, prefix, after.unwrap_or(""), end, limit))
     }
 
-    fn shelve(&mut self, shelf: Shelf, key: &str, value: Option<&[u8]>) -> Result {
+    fn put_row(&mut self, shelf: Keyspace, key: &str, value: Option<&[u8]>) -> Result {
         self.buffer.put_row(shelf, key, value);
         self.send_if_full()
     }

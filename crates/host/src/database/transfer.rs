@@ -12,7 +12,7 @@ use sha2::{Digest as _, Sha256};
 use super::schema::{RECORDS, ROWS_A_STATEMENT, TABLES, cells, from_json, from_text, record};
 use super::{Error, Fault, Session};
 use crate::config::Database;
-use crate::mesh::vault::Shelf;
+use crate::mesh::vault::Keyspace;
 use crate::model::Generation;
 use crate::model::limits::BODY_BYTES;
 use crate::process::Clock;
@@ -51,7 +51,7 @@ pub fn summary(database: &Database) -> Result<Option<Summary>, Error> {
         let players = session.one("SELECT COUNT(*) FROM $players")?;
         let shelved = session.row::<u8>(
             "SELECT 1 FROM $shelves WHERE shelf NOT IN (?, ?, ?) LIMIT 1",
-            (Shelf::ACCOUNTS.0, Shelf::ANSWERS.0, Shelf::STANDING.0),
+            (Keyspace::ACCOUNTS.0, Keyspace::ANSWERS.0, Keyspace::STATE.0),
         )?;
         Ok(Some(Summary { players, is_empty: players == 0 && shelved.is_none() }))
     })
@@ -170,7 +170,7 @@ impl Session {
         self.put_cells(open, &rows)?;
         let online =
             "UPDATE $players JOIN $shelves ON item = player SET resting = FALSE WHERE shelf = ?";
-        self.execute(online, (Shelf::HOLDERS.0,))?;
+        self.execute(online, (Keyspace::HOLDERS.0,))?;
         if self.rows(Stage::Verifying, progress, |_| Ok(()))? != source {
             return self.run(&drop_all).and(Err(Fault::Unfaithful));
         }

@@ -6,7 +6,7 @@
 
 use super::schema::{FORMAT_VERSION, from_text};
 use super::{Fault, Session, Term};
-use crate::mesh::vault::{Holder, Tables, begin_upgrade, refold_shelves};
+use crate::mesh::vault::{Holder, Tables, begin_upgrade, refold_keyspaces};
 use crate::model::{Name, PlayerId};
 
 /// What schema 1 has in columns, and today's on shelves.
@@ -20,7 +20,7 @@ impl Outdated {
     pub fn upgrade<T: Tables>(self, tables: &mut T) -> Result<Vec<String>, T::Error> {
         self.online.iter().try_for_each(|it| tables.put_holder(it, Some(&Holder::Unreported)))?;
         begin_upgrade(tables, self.condemned)?;
-        refold_shelves(tables)
+        refold_keyspaces(tables)
     }
 }
 

@@ -14,7 +14,7 @@ use super::vault;
 use super::{Fault, Image, file};
 use crate::mesh::replica::{Rows, Value};
 use crate::mesh::stored::{Sanction, StoreId};
-use crate::mesh::vault::{Quarantined, Shelf, Tables};
+use crate::mesh::vault::{Keyspace, Quarantined, Tables};
 use crate::model::{Generation, PlayerId, Record};
 use crate::wire::packet::to_json;
 
@@ -36,18 +36,19 @@ pub enum Row {
 impl Row {
     /// `None` for a row that follows from the others.
     fn of_shelves(row: &str, value: Value) -> Result<Option<Self>, Fault> {
-        const LEFT_OUT: [Shelf; 3] = [Shelf::PLAYER_NAMES, Shelf::BY_NAME, Shelf::COUNTS];
+        const LEFT_OUT: [Keyspace; 3] =
+            [Keyspace::PLAYER_NAMES, Keyspace::BY_NAME, Keyspace::COUNTS];
         let value = value.checked::<Fault>(row)?;
         let (shelf, key) = row.split_once('/').unwrap_or_default();
         let parsed = match shelf {
             _ if LEFT_OUT.iter().any(|it| it.0 == shelf) => return Ok(None),
-            _ if shelf == Shelf::PLAYERS.0 => serde_json::from_slice(&value).map(Self::Record),
-            _ if shelf == Shelf::QUARANTINE.0 => {
+            _ if shelf == Keyspace::PLAYERS.0 => serde_json::from_slice(&value).map(Self::Record),
+            _ if shelf == Keyspace::QUARANTINE.0 => {
                 serde_json::from_slice(&value).map(Self::Quarantined)
             }
-            _ if shelf == Shelf::DELETED.0 => serde_json::from_value(key.into())
+            _ if shelf == Keyspace::DELETED.0 => serde_json::from_value(key.into())
                 .and_then(|player| Ok(Self::Deleted(player, serde_json::from_slice(&value)?))),
-            _ if shelf == Shelf::SANCTIONS.0 => serde_json::from_value(key.into())
+            _ if shelf == Keyspace::SANCTIONS.0 => serde_json::from_value(key.into())
                 .and_then(|player| Ok(Self::Sanction(player, serde_json::from_slice(&value)?))),
             _ => Ok(Self::Shelved { shelf: shelf.into(), key: key.into(), value }),
         };
@@ -111,7 +112,7 @@ impl Draft {
                 tables.put_quarantined(&kept.record.player, kept.record.stamp(), Some(kept))
             }
             Row::Deleted(player, generation) => {
-                Shelf::DELETED.put(tables, player.as_str(), generation)
+                Keyspace::DELETED.put(tables, player.as_str(), generation)
             }
             Row::Sanction(player, sanction) => tables.put_sanction(player, Some(*sanction)),
             Row::Shelved { shelf, key, value } => {

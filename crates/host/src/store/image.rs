@@ -112,7 +112,7 @@ impl Image {
     fn leave_lineage(&mut self) -> Result<(), Fault> {
         let meta =
             self.db.query_one("SELECT checksum, value FROM replica", [], |row| value(row, 0));
-        let meta = meta.optional()?.map(replica::Meta::read::<Fault>).transpose()?;
+        let meta = meta.optional()?.map(replica::ReplicaMeta::read::<Fault>).transpose()?;
         if self.id == vault::NO_ID || meta.as_ref().is_some_and(|meta| !meta.is_whole()) {
             return Err(Fault::Incomplete);
         }

@@ -92,7 +92,7 @@ pub(super) fn load(db: &Connection, id: StoreId) -> Result<Stored, Fault> {
         let bytes = value.checked::<Fault>(&key)?;
         match key.split_once('/').map_or(&*key, |(table, _)| table) {
             "meta" => stored.meta = parse(&key, &bytes)?,
-            "bookmark" => stored.bookmark = parse(&key, &bytes)?,
+            "bookmark" => stored.checkpoint = parse(&key, &bytes)?,
             "worlds" => stored.worlds.extend([parse::<(_, _)>(&key, &bytes)?]),
             "held" => stored.held.extend([parse::<(_, _)>(&key, &bytes)?]),
             "passes" => stored.passes.extend([parse::<(_, _)>(&key, &bytes)?]),
@@ -125,7 +125,7 @@ pub(super) fn apply_all(db: &Connection, writes: &[Write]) -> rusqlite::Result<(
     let mut needed: Vec<_> = writes.iter().rev().collect();
     needed.retain(|write| match write {
         Write::Held(player, _) => written_later.insert(player),
-        Write::Bookmark(it) => confirmed_later.replace(it.confirmed) < Some(it.confirmed),
+        Write::Checkpoint(it) => confirmed_later.replace(it.confirmed) < Some(it.confirmed),
         _ => true,
     });
     needed.iter().rev().try_for_each(|write| apply(db, write))
@@ -161,7 +161,7 @@ fn apply(db: &Connection, write: &Write) -> rusqlite::Result<()> {
         Write::Journal(number, None) => {
             execute(db, "DELETE FROM journal WHERE number = ?", [number.cast_signed()])
         }
-        Write::Bookmark(bookmark) => {
+        Write::Checkpoint(bookmark) => {
             execute(
                 db,
                 "DELETE FROM journal WHERE number <= ?",

@@ -4,8 +4,8 @@ use rusqlite::{Connection, OptionalExtension, Row};
 
 use super::Fault;
 use super::rows::{execute, text};
-use crate::mesh::replica::{self, Change, Pending, Rows, Transaction, Value};
-use crate::mesh::vault::Shelf;
+use crate::mesh::replica::{self, Pending, RowChange, Rows, Transaction, Value};
+use crate::mesh::vault::Keyspace;
 
 pub(super) type Outcome<T = ()> = Result<T, replica::Fault<Fault>>;
 
@@ -28,7 +28,7 @@ pub(super) fn with_tables<T>(
     Ok(outcome)
 }
 
-pub(super) fn put_rows(db: &Connection, changes: &[Change]) -> rusqlite::Result<()> {
+pub(super) fn put_rows(db: &Connection, changes: &[RowChange]) -> rusqlite::Result<()> {
     changes.iter().try_for_each(|(key, value)| match value {
         Some(Value { checksum, bytes }) => execute(
             db,
@@ -46,7 +46,7 @@ pub(super) fn put_shelved(
     key: &str,
     bytes: Vec<u8>,
 ) -> rusqlite::Result<()> {
-    let key = Shelf::key(shelf, key);
+    let key = Keyspace::key(shelf, key);
     let value = Value::new(&key, bytes);
     put_rows(db, &[(key, Some(value))])
 }

@@ -85,13 +85,13 @@ fn journal_write() -> impl Strategy<Value = Write> {
     });
     prop_oneof![
         select(&[0, 2, 10][..])
-            .prop_map(|n| Write::Bookmark(Bookmark::new(Incarnation([2; 8]), n))),
+            .prop_map(|n| Write::Checkpoint(Checkpoint::new(Incarnation([2; 8]), n))),
         (1..12_u64, option::of(entry)).prop_map(|(number, entry)| Write::Journal(number, entry)),
     ]
 }
 
 fn write() -> impl Strategy<Value = Write> {
-    let tenancy = text().prop_map(|run| Tenancy { run, since: UnixMs(5) });
+    let tenancy = text().prop_map(|run| Registration { run, since: UnixMs(5) });
     let custody = prop_oneof![arrival().prop_map(Custody::Seat), text().prop_map(Custody::World)];
     let held = (record(), custody).prop_map(|(record, custody)| Box::new(Held { record, custody }));
     let pass = (text(), text(), arrival())
@@ -133,7 +133,7 @@ proptest! {
     fn a_node_store_loads_what_its_writes_make(commits in vec(vec(write(), 0..80), 1..4)) {
         let (_parent, folder) = folder();
         let (mut store, mut model) = open(&folder);
-        prop_assert_eq!(&model, &Stored::empty(StoreId(model.bookmark.incarnation.0)));
+        prop_assert_eq!(&model, &Stored::empty(StoreId(model.checkpoint.incarnation.0)));
         for writes in commits {
             store.commit(&writes).unwrap();
             writes.into_iter().for_each(|write| model.apply(write));
@@ -206,7 +206,7 @@ fn a_draft_that_a_crash_left_is_no_store() {
     let (_parent, folder) = folder();
     fs::write(folder.file("node.db.new"), "half of a store").unwrap();
     let (_store, stored) = open(&folder);
-    assert_eq!(stored, Stored::empty(StoreId(stored.bookmark.incarnation.0)));
+    assert_eq!(stored, Stored::empty(StoreId(stored.checkpoint.incarnation.0)));
     assert!(!folder.file("node.db.new").exists());
 }
 

@@ -13,9 +13,9 @@ use serde_json::value::RawValue;
 use super::rows::text;
 use super::shelves::{put_shelved, with_tables};
 use super::{Fault, node, vault};
-use crate::mesh::stored::{Custody, Entry, Held, Meta, Op, Serial, Tenancy, Write};
+use crate::mesh::stored::{Custody, Entry, Held, Meta, Op, Registration, Serial, Write};
 use crate::mesh::vault::{
-    Holder, Quarantined, Shelf, Tables, begin_upgrade, refold_shelves, shelve_player,
+    Holder, Keyspace, Quarantined, Tables, begin_upgrade, put_player_rows, refold_keyspaces,
 };
 use crate::model::{Name, Record, WorldName};
 
@@ -56,8 +56,12 @@ pub(super) fn vault_from_2(db: &Connection) -> Result<Vec<String>, Fault> {
         let (record, resting) = serde_json::from_slice(&entry)
             .map_or((&entry[..], true), |it: Player| (it.record.get().as_bytes(), it.resting));
         with_tables(db, |tables| {
-            shelve_player(tables, &player, Some((&Name::fold_key(&name), record)))?;
-            if resting { Ok(()) } else { Shelf::HOLDERS.put(tables, &player, &Holder::Unreported) }
+            put_player_rows(tables, &player, Some((&Name::fold_key(&name), record)))?;
+            if resting {
+                Ok(())
+            } else {
+                Keyspace::HOLDERS.put(tables, &player, &Holder::Unreported)
+            }
         })
     })?;
     take_table(db, "quarantine", "quarantined", |row| {
@@ -67,7 +71,9 @@ pub(super) fn vault_from_2(db: &Connection) -> Result<Vec<String>, Fault> {
     })?;
     take_table(db, "deleted", "player, generation", |row| {
         let (player, generation): (String, i64) = row.try_into()?;
-        with_tables(db, |tables| Shelf::DELETED.put(tables, &player, &generation.cast_unsigned()))
+        with_tables(db, |tables| {
+            Keyspace::DELETED.put(tables, &player, &generation.cast_unsigned())
+        })
     })?;
     take_table(db, "shelves", "shelf, key, value", |row| {
         let (shelf, key, bytes): (String, String, _) = row.try_into()?;
@@ -80,7 +86,9 @@ pub(super) fn vault_from_2(db: &Connection) -> Result<Vec<String>, Fault> {
     let condemned = take_table(db, "standing", "condemned", |row| Ok(row.get(0)?))?.pop().flatten();
     // Its outboxes had only logins, whose records are in `players` too.
     db.execute_batch("DROP TABLE accounts; DROP TABLE parcels")?;
-    with_tables(db, |tables| begin_upgrade(tables, condemned).and_then(|()| refold_shelves(tables)))
+    with_tables(db, |tables| {
+        begin_upgrade(tables, condemned).and_then(|()| refold_keyspaces(tables))
+    })
 }
 
 /// Every record in it becomes an entry of the journal, which hands it in to the vault.
@@ -136,7 +144,7 @@ pub(super) fn node_from_2(db: &Connection) -> Result<Vec<String>, Fault> {
 /// Of two worlds that now have one name, the older keeps it. The other gets a number, so that its
 /// players do not pass to the wrong zone: they go to rest when the `resume` time is over.
 fn refold_worlds(
-    mut worlds: Vec<(WorldName, Tenancy)>,
+    mut worlds: Vec<(WorldName, Registration)>,
     held: &mut [Held],
     writes: &mut Vec<Write>,
 ) -> Vec<String> {

@@ -61,7 +61,7 @@ pub struct ListedSchedule {
     pub due: UnixMs,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Tick {
     pub name: Name,
     pub due: UnixMs,

@@ -47,7 +47,7 @@ impl Host {
                 *database =
                     Database { term, holder: self.index, leased_until: now + LEASE, ..*database };
                 trace!(env, Story, "n{} takes the lease, for term {term:?}", self.index);
-                env.model.tally.add("takeovers", u64::from(is_takeover));
+                env.model.stats.add("takeovers", u64::from(is_takeover));
                 self.process().vault = Some(self.open_vault(env, term));
             }
             _ => self.end_term(env, None),
@@ -64,7 +64,7 @@ impl Host {
             if !thread.tables.writes.is_empty() {
                 let lands = env.database.admits(thread.term) && env.rng.percent(50);
                 env.model
-                    .tally
+                    .stats
                     .add(if lands { "unanswered commits" } else { "refused commits" }, 1);
                 lands.then(|| env.commit_vault(thread.tables.writes));
                 process.inbox.push(Input::VaultInDoubt(thread.vault.take_report()));

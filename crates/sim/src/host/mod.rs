@@ -191,7 +191,7 @@ impl Host {
             if env.rng.percent(50) {
                 env.commit(self.index, commit.writes, commit.made_since);
             } else {
-                env.model.tally.add("commits lost in a crash", 1);
+                env.model.stats.add("commits lost in a crash", 1);
             }
         }
         process.replica.into_iter().for_each(|replica| replica.crash(env, self.index));
@@ -230,7 +230,7 @@ impl Host {
     /// Adds this process's counters to the run's. Call it once, at its end.
     pub fn count(&self, env: &mut Env) {
         for (name, count) in self.process.iter().flat_map(|process| process.node.counters()) {
-            env.model.tally.add(name, count);
+            env.model.stats.add(name, count);
         }
     }
 
@@ -304,7 +304,7 @@ impl Host {
         if !env.database.admits(term) {
             return self.end_term(env, None);
         }
-        if term.is_some() && env.strikes(env.plan.chances.crash_at_sync) {
+        if term.is_some() && env.chance(env.plan.chances.crash_at_sync) {
             return self.end_term(env, Some("the connection broke"));
         }
         env.commit_vault(mem::take(&mut thread.tables.writes));
@@ -381,10 +381,10 @@ impl Host {
     }
 
     fn plan_sync(&self, env: &mut Env, what: Due) {
-        let slow = env.strikes(env.plan.chances.slow_sync);
+        let slow = env.chance(env.plan.chances.slow_sync);
         let takes = env.rng.within(0..=if slow { 700 } else { env.plan.sync });
         self.plan(env, self.stuck_until.max(env.agenda.now + takes), what);
-        if env.strikes(env.plan.chances.crash_at_sync) {
+        if env.chance(env.plan.chances.crash_at_sync) {
             let time = env.agenda.now + env.rng.within(0..=takes + env.plan.latency);
             self.plan(env, time, Due::Crash);
         }

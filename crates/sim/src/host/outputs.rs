@@ -61,7 +61,7 @@ impl Host {
                 thread.expect("driver-contract: there is no replica").inputs.push(input);
             }
             Output::MayStop => {
-                env.model.tally.add("clean stops", 1);
+                env.model.stats.add("clean stops", 1);
                 let back_at = env.outage();
                 self.crash(env, back_at);
             }
@@ -81,7 +81,7 @@ impl Host {
             Output::Stop { reason } => {
                 trace!(env, Story, "n{host} stops: {reason}");
                 assert!(env.must_stop == Some(host), "no-stop-without-cause: n{host}: {reason}");
-                env.model.tally.add("stops", 1);
+                env.model.stats.add("stops", 1);
                 self.stopped = Some(reason);
                 self.crash(env, now);
             }
@@ -117,9 +117,9 @@ impl Host {
             env.model.said(&env.disks, socket, &packet);
             env.instances.said(&packet, &frame, env.plan.disaster.is_none());
             crate::queues::said(env, socket, &packet, &frame);
-            if packet.id.is_some() && env.strikes(env.plan.chances.lost_reply) {
+            if packet.id.is_some() && env.chance(env.plan.chances.lost_reply) {
                 trace!(env, Story, "z{zone} loses its connection, and that reply");
-                env.model.tally.add("lost replies", 1);
+                env.model.stats.add("lost replies", 1);
                 let noticed = env.agenda.now + env.rng.within(0..=50);
                 env.net.sever(&mut env.agenda, socket.far(), Some(noticed));
             }

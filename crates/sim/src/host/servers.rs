@@ -66,19 +66,19 @@ impl Host {
             Command::Adopt(known) => {
                 let before = self.servers.len();
                 self.servers.retain(|server| known.iter().any(|(id, ..)| *id == server.id));
-                env.model.tally.add("strays", (before - self.servers.len()) as u64);
+                env.model.stats.add("strays", (before - self.servers.len()) as u64);
                 for (id, ..) in known {
                     let age = self.server(id).map(|server| {
                         (server.watcher, server.conn) = (Some(boot), None);
                         Duration::from_millis(now - server.born)
                     });
-                    env.model.tally.add("adoptions", age.is_some().into());
+                    env.model.stats.add("adoptions", age.is_some().into());
                     self.report(id, age.map_or(News::Gone, |age| News::Adopted { age }));
                 }
                 let soon = now + env.rng.within(0..=300);
                 self.look_at(env, soon);
             }
-            Command::Launch(id, _) if env.strikes(3) => {
+            Command::Launch(id, _) if env.chance(3) => {
                 self.report(id, News::Unlaunched(Code::NoRoom.because("no port is free")));
             }
             Command::Launch(id, launch) => self.launch(env, id, launch),
@@ -109,8 +109,8 @@ impl Host {
         let now = env.agenda.now;
         let pid = env.instances.launched(now, self.index, &launch, &self.servers);
         trace!(env, Story, "n{} launches {} as pid {pid}", self.index, launch.world);
-        let ready_at = if env.strikes(5) { Ms::MAX } else { now + env.rng.within(5..=300) };
-        let ends_at = if env.strikes(15) { now + env.rng.within(0..=2000) } else { Ms::MAX };
+        let ready_at = if env.chance(5) { Ms::MAX } else { now + env.rng.within(5..=300) };
+        let ends_at = if env.chance(15) { now + env.rng.within(0..=2000) } else { Ms::MAX };
         let comes_at = now + env.rng.within(0..=2000);
         let visit = comes_at..comes_at + env.rng.one_of(&[0, 10, 1500, 10_000]);
         let (ends_at, quits, visit) = match &env.instances.habits {

@@ -17,7 +17,7 @@ const COUNTED_OF_PAUSE: Ms = 250;
 impl Model {
     pub fn took_turn(&mut self, host: usize, last_turn: Ms) {
         if self.now - last_turn > NOTICED_PAUSE {
-            self.tally.add("noticed pauses", 1);
+            self.stats.add("noticed pauses", 1);
             self.pauses.push((host, last_turn..self.now));
         }
     }
@@ -99,8 +99,8 @@ impl Model {
             })
     }
 
-    /// A node has sent the record home.
-    pub(super) fn check_sent_home(&self, record: &Record, made_since: Ms) {
+    /// A node has released the record.
+    pub(super) fn check_released(&self, record: &Record, made_since: Ms) {
         let (player, epoch) = (player_of(record), record.epoch.0);
         if self.accounts[player].is_superseded(epoch) || self.was_kicked(player, epoch) {
             return;
@@ -113,7 +113,7 @@ impl Model {
         match (self.tenures.get(&(player, epoch)), self.stays.get(&(player, epoch))) {
             (Some(&Tenure { host, world, run, .. }), _) => {
                 let lawful = logged_out || self.may_have_ended(host, world, run, made_since);
-                assert!(lawful, "zone-keeps-its-players: p{player} was sent home for no reason");
+                assert!(lawful, "zone-keeps-its-players: p{player} was released for no reason");
             }
             (None, Some(&Stay { host, since, .. })) => {
                 let expired =
@@ -121,7 +121,7 @@ impl Model {
                 let lawful = expired || self.is_wanted(player, epoch);
                 assert!(
                     lawful,
-                    "ticket-has-its-time: p{player}, seated since {since}, was sent home early"
+                    "ticket-has-its-time: p{player}, seated since {since}, was released early"
                 );
             }
             _ => {}

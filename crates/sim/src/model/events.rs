@@ -25,7 +25,7 @@ impl Model {
                 event.error
             ),
             "evict" => {
-                self.tally.add("evictions", 1);
+                self.stats.add("evictions", 1);
                 let (player, epoch) = event.tenure();
                 let given = conn.given.contains(&(player, epoch));
                 assert!(
@@ -47,7 +47,7 @@ impl Model {
                 }
             }
             "whisper" => {
-                self.tally.add("whispers", 1);
+                self.stats.add("whispers", 1);
                 let id = event.line().expect("protocol: a whisper without its words");
                 let Intent::Whisper { to } = self.requests[id].intent else {
                     panic!("protocol: request {id} is no whisper")

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use zonemesh_core::stored::{Op, Receipt, Write};
-use zonemesh_core::vault::{Queued, Shelf};
+use zonemesh_core::vault::{Keyspace, Queued};
 use zonemesh_proto::model::{Item, Letter, Record, Stamp};
 
 use super::{Intent, Model, player_of};
@@ -14,7 +14,7 @@ use crate::disks::{VaultStore, VaultWrite, parse};
 use crate::packet::{Packet, number};
 use crate::settings::CATALOGUE;
 
-const STOCK: Shelf = Shelf("stock");
+const STOCK: Keyspace = Keyspace("stock");
 
 /// The `data` of a letter. A request has at most one from each of its players.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -124,7 +124,7 @@ fn changes(command: &str, asked: &Packet, reply: &Packet) -> Vec<(Good, i64)> {
 
 /// The letters in the vault's mailboxes, each with the player whose mailbox it is.
 fn mailboxes(vault: &VaultStore) -> impl Iterator<Item = (usize, Letter)> {
-    vault.rows(Queued::SHELF).map(|(key, row)| {
+    vault.rows(Queued::KEYSPACE).map(|(key, row)| {
         let owner = key.split(':').nth(1).and_then(number).expect("a player of ours");
         (owner, parse::<Queued>(row).letter)
     })
@@ -190,7 +190,7 @@ impl Model {
     /// A write of the vault's, before `vault` has it. Returns whether it may have moved anything.
     pub(super) fn book_in_vault(&mut self, vault: &VaultStore, write: &VaultWrite) -> bool {
         match write {
-            (Shelf::PLAYERS, _, Some(row)) => {
+            (Keyspace::PLAYERS, _, Some(row)) => {
                 let record: Record = parse(row);
                 let (kept, generation) = (record.stamp(), record.generation());
                 let ahead = self.goods.ahead.entry(player_of(&record)).or_default();
@@ -201,17 +201,17 @@ impl Model {
                 }
             }
             (STOCK, key, sold) => {
-                let row = sold.as_ref().or(vault.shelves.get(&(STOCK, key.clone())));
+                let row = sold.as_ref().or(vault.keyspaces.get(&(STOCK, key.clone())));
                 let item: Item = parse(row.expect("goods-add-up: a shop sells what it lacks"));
                 let (asked, paid) = CATALOGUE.prices(&item.kind).unwrap();
                 let (path, coins) = match sold {
                     Some(_) => ("items sold", paid as i64),
                     None => ("items bought", -(asked as i64)),
                 };
-                self.tally.add(path, 1);
+                self.stats.add(path, 1);
                 self.goods.due.add(Good::Coin, coins);
             }
-            (Queued::SHELF, ..) => {}
+            (Queued::KEYSPACE, ..) => {}
             _ => return false,
         }
         true
@@ -219,7 +219,7 @@ impl Model {
 
     pub(super) fn count_goods(&mut self, vault: &VaultStore) {
         let (mut found, mut letters) = (Count::default(), Vec::from_iter(mailboxes(vault)));
-        for record in vault.rows(Shelf::PLAYERS).map(|(_, row)| parse::<Record>(row)) {
+        for record in vault.rows(Keyspace::PLAYERS).map(|(_, row)| parse::<Record>(row)) {
             let (has, owner) = (&record.belongings, player_of(&record));
             found.add_goods(&has.inventory.items, has.inventory.coins);
             letters.extend(has.mail.inbox.iter().map(|letter| (owner, letter.clone())));
@@ -239,7 +239,7 @@ impl Model {
         for good in Vec::from_iter(due.0.keys().chain(found.0.keys()).cloned()) {
             let (has, should) = (found.of(&good), due.of(&good));
             if has < should && matches!(good, Good::Note(note) if !notes[&note].acks.is_empty()) {
-                self.tally.add("letters read", 1);
+                self.stats.add("letters read", 1);
                 due.add(good, has - should);
             } else {
                 assert!(

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use zonemesh_core::vault::{self, Holder, Shelf};
+use zonemesh_core::vault::{self, Holder, Keyspace};
 use zonemesh_proto::model::{Epoch, Record, Stamp};
 
 use super::{Intent, Model, player_of, state_of};
@@ -44,19 +44,21 @@ impl Model {
         let mut freed = Vec::new();
         for write in writes {
             assert!(
-                !self.awaits_adoption || write.0 != Shelf::PLAYERS,
+                !self.awaits_adoption || write.0 != Keyspace::PLAYERS,
                 "known-player: an empty vault serves {}",
                 write.1
             );
             match &write {
                 _ if self.records_void => {}
-                (Shelf::PLAYERS, _, Some(row)) => minted += self.check_version(disks, &parse(row)),
-                (Shelf::HOLDERS, player, None) => {
+                (Keyspace::PLAYERS, _, Some(row)) => {
+                    minted += self.check_version(disks, &parse(row))
+                }
+                (Keyspace::HOLDERS, player, None) => {
                     let player = number(player).unwrap();
                     let host = host_of(&disks.holder(player).expect("one-holder: freed twice"));
                     freed.push((player, host, self.has_let_go(host, player)));
                 }
-                (Shelf::ACCOUNTS, node, Some(row)) if parse::<vault::Account>(row).has_ended => {
+                (Keyspace::ACCOUNTS, node, Some(row)) if parse::<vault::Account>(row).has_ended => {
                     let host = number(node).unwrap();
                     let players = freed.extract_if(.., |(_, from, _)| *from == host);
                     self.check_fencing(disks, host, Vec::from_iter(players.map(|it| (it.0, it.2))));
@@ -76,7 +78,7 @@ impl Model {
 
     /// Whether the version that the vault has is one with which that host gave the player up.
     fn has_let_go(&self, host: usize, player: usize) -> bool {
-        self.accounts[player].stamp.is_some_and(|it| self.farewells.contains(&(host, player, it)))
+        self.accounts[player].stamp.is_some_and(|it| self.releases.contains(&(host, player, it)))
     }
 
     /// Returns the change in the player's coins.
@@ -117,10 +119,10 @@ impl Model {
         let Some(account) = disks.account(host).filter(|account| !account.has_ended) else {
             return;
         };
-        self.tally.add("fencings", 1);
-        let mut holders = disks.vault.rows(Shelf::HOLDERS).map(|(_, row)| host_of(&parse(row)));
+        self.stats.add("fencings", 1);
+        let mut holders = disks.vault.rows(Keyspace::HOLDERS).map(|(_, row)| host_of(&parse(row)));
         assert!(holders.all(|other| other != host), "fenced-whole: n{host} keeps a player");
-        let is_given_up = disks.nodes[host].bookmark.incarnation != account.incarnation
+        let is_given_up = disks.nodes[host].checkpoint.incarnation != account.incarnation
             || self.nodes[host].store_lost_at.is_some()
             || self.any_request(|request| request.intent == Intent::Forget { host });
         let is_needed = self.any_request(|request| {

@@ -29,12 +29,12 @@ use crate::agenda::Ms;
 use crate::net::Socket;
 use crate::packet::{State, number};
 use crate::plan::Plan;
-use crate::tally::Tally;
+use crate::stats::Stats;
 
 pub struct Model {
     pub plan: Rc<Plan>,
     pub now: Ms,
-    pub tally: Tally,
+    pub stats: Stats,
     pub requests: Vec<Request>,
     /// By player.
     pub accounts: Vec<Account>,
@@ -51,7 +51,7 @@ pub struct Model {
     /// The requests whose states the vault has had, each with its player.
     kept: BTreeSet<(usize, usize)>,
     /// The versions with which hosts have let players go.
-    farewells: BTreeSet<(usize, usize, Stamp)>,
+    releases: BTreeSet<(usize, usize, Stamp)>,
     ended: BTreeSet<Incarnation>,
     /// Of the node's commit in hand: whose it is, and the players and epochs that it has overwritten.
     committer: Incarnation,
@@ -147,14 +147,14 @@ impl Model {
     pub fn new(plan: Rc<Plan>) -> Self {
         Self {
             now: 0,
-            tally: Tally::default(),
+            stats: Stats::default(),
             requests: Vec::new(),
             accounts: (0..plan.players).map(|_| Account::default()).collect(),
             records_void: false,
             awaits_adoption: false,
             stale_hosts: BTreeSet::new(),
             kept: BTreeSet::new(),
-            farewells: BTreeSet::new(),
+            releases: BTreeSet::new(),
             ended: BTreeSet::new(),
             committer: Incarnation::default(),
             dropped: BTreeSet::new(),
@@ -184,10 +184,10 @@ impl Model {
     pub fn logged(&mut self, text: &str) {
         if text.starts_with("this node now follows the host's clock") {
             self.has_followed_a_jump = true;
-            self.tally.add("followed jumps", 1);
+            self.stats.add("followed jumps", 1);
         }
-        self.tally.add("inheritances", text.starts_with("this node's copy becomes").into());
-        self.tally.add("ignored jumps", text.starts_with("the host's clock has jumped").into());
+        self.stats.add("inheritances", text.starts_with("this node's copy becomes").into());
+        self.stats.add("ignored jumps", text.starts_with("the host's clock has jumped").into());
     }
 
     pub fn booted_at(&self, host: usize) -> Ms {

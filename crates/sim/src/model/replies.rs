@@ -2,7 +2,7 @@
 
 use zonemesh_proto::model::{Ticket, TicketHash};
 
-use super::{Intent, Member, Model};
+use super::{Intent, Member, Model, Request};
 use crate::disks::Disks;
 use crate::net::Socket;
 use crate::packet::Packet;
@@ -34,7 +34,7 @@ impl Model {
         attempt.answered_at = Some(self.now);
         attempt.failed = !packet.status;
         if packet.status {
-            self.tally.add(request.command.name, 1);
+            self.stats.add(request.command.name, 1);
             self.succeeded(disks, socket, id, packet);
             self.requests[id].success.get_or_insert_with(|| Box::new(packet.clone()));
         } else {
@@ -42,7 +42,7 @@ impl Model {
             let error = error.unwrap_or_else(|| {
                 panic!("protocol: {} fails with {:?}", packet.from, packet.error)
             });
-            self.tally.add(error, 1);
+            self.stats.add(error, 1);
             self.failed(disks, socket, id, packet);
             self.requests[id].failure = Some(Box::new(packet.clone()));
         }
@@ -186,7 +186,7 @@ impl Model {
             self.told(id, member.player, member.epoch);
         }
         let request = &self.requests[id];
-        self.tally.add("trades", request.trade.into());
+        self.stats.add("trades", request.trade.into());
         let has_state = request.members.iter().any(|member| member.state.is_some());
         assert!(
             request.durable.is_some() || !has_state,
@@ -238,7 +238,7 @@ impl Model {
         };
         if !request.members.iter().filter(|member| self.vouches_for(member.player)).all(is_kept) {
             assert!(self.plan.may_go_alone(), "acknowledged-is-in-the-vault: not request {id}");
-            self.tally.add("acknowledged alone", 1);
+            self.stats.add("acknowledged alone", 1);
         }
     }
 
@@ -263,7 +263,7 @@ impl Model {
             return;
         }
         let is_undone = self.is_undone(id);
-        self.tally.add("requests undone by fencing", is_undone.into());
+        self.stats.add("requests undone by fencing", is_undone.into());
         let acted = request.durable.is_some() && !is_undone
             || request.success.is_some() && !(is_undone && self.plan.may_go_alone());
         let may_be_forgotten = request.attempts.len() > 1 && !self.is_remembered(id);
@@ -310,10 +310,13 @@ impl Model {
         let in_time = self.now < handoff.sent_at + self.plan.ticket;
         let addressed =
             handoff.success.as_ref().is_some_and(|reply| reply.address == Some(conn.zone));
+        // The reply to an earlier `world-unregister` may still wait behind the zone's logouts.
+        let may_have_closed = |(index, other): (usize, &Request)| {
+            other.intent == Intent::Unregister { world: seat.world }
+                && (index > seat.request || other.success.is_none() && other.failure.is_none())
+        };
         let registered = conn.worlds.contains(&seat.world)
-            && !self.requests[seat.request..]
-                .iter()
-                .any(|other| other.intent == Intent::Unregister { world: seat.world });
+            && !self.requests.iter().enumerate().any(may_have_closed);
         let same_store = self.nodes[conn.host].store_lost_at.is_none();
         let good = on_its_way && in_time && addressed && registered && same_store;
         assert!(!good, "good-ticket-works: request {id} is refused");

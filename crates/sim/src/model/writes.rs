@@ -35,7 +35,7 @@ impl Model {
 
     fn attribute(&mut self, disks: &Disks, host: usize, write: &Write, made_since: Ms) {
         let store = &disks.nodes[host];
-        self.committer = store.bookmark.incarnation;
+        self.committer = store.checkpoint.incarnation;
         if let Write::Held(player, _) = write
             && let Some(Held { record, .. }) = store.held.get(player)
             && let Some(stay) = self.stays.get_mut(&(player_of(record), record.epoch.0))
@@ -44,7 +44,7 @@ impl Model {
             self.dropped.insert((player_of(record), record.epoch.0));
         }
         match write {
-            Write::Bookmark(new) if new.incarnation != self.committer => {
+            Write::Checkpoint(new) if new.incarnation != self.committer => {
                 let is_lawful = !disks.stands(host) || self.nodes[host].store_lost_at.is_some();
                 assert!(is_lawful, "zone-keeps-its-players: n{host} starts over for no reason");
                 self.dropped.clear();
@@ -62,8 +62,9 @@ impl Model {
                 *known = Stay { since: known.since, ..stay };
                 match &held.custody {
                     Custody::World(world) => {
-                        let tenancy = store.worlds.get(world);
-                        let run = tenancy.and_then(|tenancy| number(tenancy.run.as_str()));
+                        let registration = store.worlds.get(world);
+                        let run =
+                            registration.and_then(|registration| number(registration.run.as_str()));
                         self.entered(host, world_of(world), run, &held.record, made_since);
                     }
                     Custody::Seat(arrival) => {
@@ -100,11 +101,11 @@ impl Model {
             self.dropped.remove(&(player, epoch - 1));
             if !matches!(op, Op::Save(_)) {
                 self.dropped.remove(&(player, epoch));
-                self.farewells.insert((host, player, record.stamp()));
+                self.releases.insert((host, player, record.stamp()));
             }
         }
         match op {
-            Op::Rest(change) => self.check_sent_home(&change.record, made_since),
+            Op::Rest(change) => self.check_released(&change.record, made_since),
             Op::Move { players, data, .. } => players.iter().for_each(|(change, arrival)| {
                 self.left(&change.record, arrival, data.as_ref(), made_since)
             }),

@@ -39,7 +39,7 @@ fn list_of(env: &mut Env, members: &[Member]) -> String {
 
 /// Some of a world's settings, each with a comma before it.
 pub fn world_settings(env: &mut Env) -> &'static str {
-    if !env.strikes(env.plan.chances.picky_world) {
+    if !env.chance(env.plan.chances.picky_world) {
         return r#","admit":"all""#;
     }
     env.rng.one_of(&[

@@ -215,7 +215,7 @@ impl Zone {
         } else if event.from == "world-superseded" {
             self.run.superseded.extend(event.world);
         } else if event.handoff.is_some() || event.call.is_some() {
-            if env.strikes(30) {
+            if env.chance(30) {
                 self.run.backlog.push(event);
             } else {
                 self.answer(env, event);
@@ -243,9 +243,9 @@ impl Zone {
     fn answer(&mut self, env: &mut Env, question: Packet) {
         let asker = question.data.expect("the model has seen its data");
         let draft = match (question.handoff, question.call) {
-            _ if env.strikes(10) => return,
+            _ if env.chance(10) => return,
             (Some(handoff), _) => {
-                let accept = !env.strikes(20);
+                let accept = !env.chance(20);
                 let fields = format!(r#""handoff":{handoff},"accept":{accept},"reason":"closed""#);
                 Draft::new("handshake-answer", Intent::Verdict { handoff: asker, accept }, fields)
             }

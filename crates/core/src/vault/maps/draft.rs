@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
-use super::shelving::{CELLS, MapId, THINGS, WHEREABOUTS};
+use super::storage::{CELLS, MapId, THINGS, WHEREABOUTS};
 use super::{Halt, Outcome};
 use crate::game::map::{Corner, Legend, Spot, SuperCell, Thing, ThingId, Things};
 use crate::model::limits::named;
@@ -74,10 +74,10 @@ impl<'a, T: Tables> Draft<'a, T> {
     pub fn write(self) -> Outcome<T, ()> {
         let Self { tables, id, replaces, cells, things, whereabouts } = self;
         let mut rows = Vec::new();
-        let mut add = |shelf, what, limit, corner: Corner, json: Option<String>| {
+        let mut add = |keyspace, what, limit, corner: Corner, json: Option<String>| {
             let what = format!("the list of {what} in the super-cell at {}", corner.spot());
             Failure::check_size(&what, json.as_ref().map_or(0, String::len), limit)
-                .map(|()| rows.push((shelf, id.corner_key(corner), json)))
+                .map(|()| rows.push((keyspace, id.corner_key(corner), json)))
         };
         for (corner, cells) in cells {
             let json = (!cells.is_empty()).then(|| to_json(&cells));
@@ -92,13 +92,15 @@ impl<'a, T: Tables> Draft<'a, T> {
         }
 
         let Commit { replace_cells, replace_things } = replaces;
-        let shelves =
+        let keyspaces =
             [(CELLS, replace_cells), (THINGS, replace_things), (WHEREABOUTS, replace_things)];
-        for (shelf, _) in shelves.into_iter().filter(|(_, replaced)| *replaced) {
-            id.clear(tables, shelf).map_err(Halt::Store)?;
+        for (keyspace, _) in keyspaces.into_iter().filter(|(_, replaced)| *replaced) {
+            id.clear(tables, keyspace).map_err(Halt::Store)?;
         }
-        for (shelf, key, json) in rows {
-            tables.shelve(shelf, &key, json.as_deref().map(str::as_bytes)).map_err(Halt::Store)?;
+        for (keyspace, key, json) in rows {
+            tables
+                .put_row(keyspace, &key, json.as_deref().map(str::as_bytes))
+                .map_err(Halt::Store)?;
         }
         Ok(())
     }

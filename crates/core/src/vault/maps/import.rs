@@ -8,11 +8,11 @@ use std::time::Duration;
 use super::draft::Draft;
 use super::{Halt, Outcome};
 use crate::game::map::{MapName, Thing};
-use crate::maps::Change;
 use crate::model::Moment;
 use crate::model::limits::{IMPORT_BYTES, IMPORT_PAUSE_TIME, named};
 use crate::stored::Serial;
-use crate::vault::{Desk, Tables};
+use crate::vault::MapChange;
+use crate::vault::{JobContext, Tables};
 use crate::wire::map::{Commit, Imported, MapImport, Square};
 use crate::wire::packet::to_body;
 use crate::wire::{Code, Failure};
@@ -72,7 +72,7 @@ impl Imports {
     }
 }
 
-impl<T: Tables> Desk<'_, T> {
+impl<T: Tables> JobContext<'_, T> {
     pub(super) fn import_map(&mut self, serial: Serial, part: &MapImport) -> Outcome<T> {
         let import = part.import.unwrap_or(serial.0);
         let gathered = self.vault.charts.imports.extend(part, self.mono)?;
@@ -101,6 +101,6 @@ impl<T: Tables> Desk<'_, T> {
         }
         draft.write()?;
         let chart = self.file(filed)?;
-        self.conclude(Change::Imported(chart), &Imported { import, new_types })
+        self.conclude(MapChange::Imported(chart), &Imported { import, new_types })
     }
 }

@@ -5,7 +5,8 @@
 
 mod draft;
 mod import;
-mod shelving;
+mod protocol;
+mod storage;
 mod twins;
 
 use std::collections::BTreeMap;
@@ -15,13 +16,14 @@ use serde::Serialize;
 
 use self::draft::Draft;
 use self::import::Imports;
-use self::shelving::{Filed, MapId};
+pub(crate) use self::protocol::{Chunk, MapChange, MapNews, MapQuestion, MapRequest, Piece};
+use self::storage::{Filed, MapId};
 pub(super) use self::twins::refold;
-use super::{Answer, Desk, Tables};
+use super::{Answer, JobContext, Tables};
 use crate::game::map::{Chart, Fault, MapName, Patch, Spot};
-use crate::maps::{CHANNEL, Change, MapNews, MapQuestion, MapRequest, Piece, Tract};
 use crate::model::Json;
 use crate::model::limits::{NAME_CHARS, named};
+use crate::net::channels::MAP_CHANNEL;
 use crate::stored::Serial;
 use crate::wire::map::{
     Created, MapCreate, MapPlace, MapRegion, MapRemove, Maps, Removed, no_such_map,
@@ -72,7 +74,7 @@ impl Charts {
             return Ok((filed.id, Chart::clone(&filed.chart)));
         }
         Failure::check_not_blank("map", map)?;
-        let longest = NAME_CHARS - CHANNEL.len();
+        let longest = NAME_CHARS - MAP_CHANNEL.len();
         if map.as_str().chars().count() > longest {
             let message =
                 format!("a map's name has at most {longest} characters, to fit its channel");
@@ -95,7 +97,7 @@ impl Charts {
     }
 }
 
-impl<T: Tables> Desk<'_, T> {
+impl<T: Tables> JobContext<'_, T> {
     /// The name that a map was made with, if there is such a map and that cell's type names an `npc`.
     pub(super) fn map_with_npc(
         &mut self,
@@ -126,14 +128,14 @@ impl<T: Tables> Desk<'_, T> {
         match question {
             MapQuestion::Fetch(Piece { map, corner: None }) => self.tell_chart(map),
             MapQuestion::Fetch(Piece { map, corner: Some(corner) }) => {
-                let tract = match self.vault.charts.all.get(&map) {
-                    Some(Filed { id, .. }) => Tract {
+                let chunk = match self.vault.charts.all.get(&map) {
+                    Some(Filed { id, .. }) => Chunk {
                         cells: id.cells(self.tables, corner)?,
                         things: id.things(self.tables, corner)?,
                     },
-                    None => Tract::default(),
+                    None => Chunk::default(),
                 };
-                self.answer(Answer::Map(MapNews::Tract(map, corner, tract)));
+                self.answer(Answer::Map(MapNews::Chunk(map, corner, chunk)));
             }
             MapQuestion::Request { serial, request, .. } => {
                 match self.carry_out(serial, &request) {
@@ -150,22 +152,24 @@ impl<T: Tables> Desk<'_, T> {
         self.vault.charts.check_not_renamed(request)?;
         match request {
             MapRequest::Create(d) => self.create_map(d.clone()),
-            MapRequest::Set(d) => self.patch_map(Patch::of_cells(&d.cells), Change::Set(d.clone())),
-            MapRequest::Terrain(d) => self.patch_map(d.patch()?, Change::Terrain(d.clone())),
+            MapRequest::Set(d) => {
+                self.patch_map(Patch::of_cells(&d.cells), MapChange::Set(d.clone()))
+            }
+            MapRequest::Terrain(d) => self.patch_map(d.patch()?, MapChange::Terrain(d.clone())),
             MapRequest::Place(d) => self.place_thing(d),
             MapRequest::Remove(d) => self.remove_thing(d),
             MapRequest::Region(d) => self.add_region(d),
             MapRequest::Unregion(d) => {
                 let Filed { id, mut chart, .. } = self.vault.charts.get(&d.map)?;
                 Arc::make_mut(&mut chart).remove_regions(&d.world);
-                self.revise(id, Arc::unwrap_or_clone(chart), |_| Change::Unregion(d.clone()))?;
+                self.revise(id, Arc::unwrap_or_clone(chart), |_| MapChange::Unregion(d.clone()))?;
                 Ok(to_body(&Done {}))
             }
             MapRequest::Delete(d) => {
                 let Filed { id, chart, .. } = self.vault.charts.get(&d.map)?;
                 id.delete(self.tables).map_err(Halt::Store)?;
                 self.vault.charts.all.remove(&d.map);
-                self.conclude(Change::Deleted(chart.name.clone()), &Done {})
+                self.conclude(MapChange::Deleted(chart.name.clone()), &Done {})
             }
             MapRequest::Import(d) => self.import_map(serial, d),
             MapRequest::Export(d) => {
@@ -185,7 +189,7 @@ impl<T: Tables> Desk<'_, T> {
         d.default.map_or(Ok(()), |cell| chart.legend.set_default(cell))?;
         chart.ground.plane = d.ground.unwrap_or(chart.ground.plane);
         chart.ground.cell_size = d.cell_size.unwrap_or(chart.ground.cell_size);
-        self.revise(id, chart, Change::Defined)?;
+        self.revise(id, chart, MapChange::Defined)?;
         Ok(to_body(&Created { created }))
     }
 
@@ -202,11 +206,11 @@ impl<T: Tables> Desk<'_, T> {
             return Err(Code::RegionTaken.because(message).with("world", &d.world).into());
         }
         Arc::make_mut(&mut chart).add_region(d.to_region())?;
-        self.revise(id, Arc::unwrap_or_clone(chart), |_| Change::Region(d.clone()))?;
+        self.revise(id, Arc::unwrap_or_clone(chart), |_| MapChange::Region(d.clone()))?;
         Ok(to_body(&Done {}))
     }
 
-    fn patch_map(&mut self, patch: Patch, change: Change) -> Outcome<T> {
+    fn patch_map(&mut self, patch: Patch, change: MapChange) -> Outcome<T> {
         let Filed { id, chart, .. } = self.vault.charts.get(change.map())?;
         let mut draft = Draft::new(self.tables, id);
         for (corner, cells) in patch.into_super_cells() {
@@ -220,7 +224,7 @@ impl<T: Tables> Desk<'_, T> {
         let mut draft = Draft::new(self.tables, self.vault.charts.get(&d.map)?.id);
         let from = draft.place(d.to_thing()).map_err(Halt::Store)?;
         draft.write()?;
-        self.conclude(Change::Placed(MapPlace::new(d.map.clone(), d.to_thing()), from), &Done {})
+        self.conclude(MapChange::Placed(MapPlace::new(d.map.clone(), d.to_thing()), from), &Done {})
     }
 
     fn remove_thing(&mut self, d: &MapRemove) -> Outcome<T> {
@@ -229,7 +233,7 @@ impl<T: Tables> Desk<'_, T> {
             return Ok(to_body(&Removed { removed: false }));
         };
         draft.write()?;
-        let change = Change::Removed(MapPlace::new(d.map.clone(), thing));
+        let change = MapChange::Removed(MapPlace::new(d.map.clone(), thing));
         self.conclude(change, &Removed { removed: true })
     }
 
@@ -238,7 +242,7 @@ impl<T: Tables> Desk<'_, T> {
         &mut self,
         id: MapId,
         chart: Chart,
-        change: impl FnOnce(Arc<Chart>) -> Change,
+        change: impl FnOnce(Arc<Chart>) -> MapChange,
     ) -> Outcome<T, ()> {
         if self.vault.charts.all.get(&chart.name).is_none_or(|old| *old.chart != chart) {
             let filed = self.vault.charts.measure(id, chart)?;
@@ -255,7 +259,7 @@ impl<T: Tables> Desk<'_, T> {
         Ok(chart)
     }
 
-    fn conclude(&mut self, change: Change, reply: &impl Serialize) -> Outcome<T> {
+    fn conclude(&mut self, change: MapChange, reply: &impl Serialize) -> Outcome<T> {
         self.vault.answer_all(&Answer::Map(MapNews::Changed(change)));
         Ok(to_body(reply))
     }

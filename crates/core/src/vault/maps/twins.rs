@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::Charts;
-use super::shelving::Filed;
-use crate::maps::MapRequest;
+use super::storage::Filed;
+use crate::vault::MapRequest;
 use crate::vault::Tables;
 use crate::wire::{Code, Failure};
 

@@ -1,0 +1,281 @@
+//! A node's changes to its players, on their way to the vault.
+//!
+//! Each is a numbered entry, which is written with the change, sent once it is on the node's own
+//! disk, and dropped when the vault confirms it. The vault applies each once and in order, so sending
+//! again is always safe. Players come the other way as numbered grants.
+
+mod entry;
+mod held_replies;
+
+use std::collections::BTreeMap;
+use std::fmt::Debug;
+use std::mem;
+use std::sync::Arc;
+
+pub use self::entry::{Checkpoint, Enrolment, Entry, Incarnation, JournalPolicy, Op, RecordChange};
+pub(crate) use self::held_replies::{HeldReplies, HeldReply};
+use super::gate::Gate;
+use crate::model::{PlayerId, Record};
+use crate::stored::{StoreId, Write};
+use crate::vault::{Account, Batch, Opening};
+
+/// Entries that have been sent, and not confirmed.
+const WINDOW_BYTES: usize = 4 << 20;
+/// A batch ends with the entry that takes it past this.
+const BATCH_BYTES: usize = 1 << 20;
+/// The vault is told of grants that were taken with the next batch, or once they come to this.
+const UNTOLD_BYTES: usize = 1 << 20;
+
+/// The last entry, and the last grant that was taken, at some time.
+#[derive(Debug, Clone, Copy)]
+struct Progress {
+    last: u64,
+    taken: u64,
+}
+
+/// The state of sending, which exists while the vault is reachable and has accepted the
+/// incarnation.
+#[derive(Debug)]
+struct Flow {
+    /// What the vault has been sent.
+    told: Progress,
+    sent_bytes: usize,
+    untold_bytes: usize,
+    /// The last grant that waited in the vault when the flow began.
+    backlog_until: u64,
+}
+
+#[derive(Debug)]
+pub(crate) struct Journal {
+    checkpoint: Checkpoint,
+    /// The checkpoint has changed since it was last written.
+    is_unwritten: bool,
+    entries: BTreeMap<u64, Arc<Entry>>,
+    bytes: usize,
+    last: u64,
+    tag: u32,
+    syncing: Progress,
+    durable: Progress,
+    flow: Option<Flow>,
+    /// Every grant that waited in the vault has come, at some time since the node started.
+    has_caught_up: bool,
+    /// Entries that the vault has never been sent, and that the player's next one replaces.
+    replaceable: BTreeMap<PlayerId, u64>,
+}
+
+impl Journal {
+    /// `tag` is random.
+    pub fn new(checkpoint: Checkpoint, entries: BTreeMap<u64, Arc<Entry>>, tag: u32) -> Self {
+        let last = entries.keys().next_back().copied().unwrap_or(checkpoint.confirmed);
+        let progress = Progress { last, taken: checkpoint.taken };
+        Self {
+            bytes: entries.values().map(|entry| entry.op.size()).sum(),
+            checkpoint,
+            is_unwritten: false,
+            entries,
+            last,
+            tag,
+            syncing: progress,
+            durable: progress,
+            flow: None,
+            has_caught_up: false,
+            replaceable: BTreeMap::new(),
+        }
+    }
+
+    pub fn incarnation(&self) -> Incarnation {
+        self.checkpoint.incarnation
+    }
+
+    pub fn last(&self) -> u64 {
+        self.last
+    }
+
+    pub fn confirmed(&self) -> u64 {
+        self.checkpoint.confirmed
+    }
+
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    /// The players whom an entry changes, if the vault has yet to confirm it.
+    pub fn players_in(&self, entry: u64) -> Vec<&PlayerId> {
+        let records = self.entries.get(&entry).into_iter().flat_map(|entry| entry.op.records());
+        records.map(|record| &record.player).collect()
+    }
+
+    pub fn is_enrolled(&self) -> bool {
+        self.checkpoint.enrolment.is_some()
+    }
+
+    pub fn is_flowing(&self) -> bool {
+        self.flow.is_some()
+    }
+
+    pub fn has_taken(&self, grant: u64) -> bool {
+        self.checkpoint.taken >= grant
+    }
+
+    pub fn has_caught_up(&self) -> bool {
+        self.has_caught_up
+    }
+
+    /// Whether the vault has agreed that this node may acknowledge changes without it.
+    pub fn may_go_alone(&self) -> bool {
+        let policy = self.checkpoint.policy.as_ref();
+        policy.is_some_and(|(entry, policy)| policy.alone && *entry <= self.checkpoint.confirmed)
+    }
+
+    /// Adds an entry, and returns its number.
+    pub(super) fn append(&mut self, gate: &mut Gate, op: Op) -> u64 {
+        self.last += 1;
+        self.bytes += op.size();
+        let entry = Arc::new(Entry { tag: self.tag, op });
+        gate.write(Write::Journal(self.last, Some(entry.clone())));
+        self.entries.insert(self.last, entry);
+        self.last
+    }
+
+    /// As [`Self::append`], on a node that goes on alone, perhaps for days: a player who is saved again
+    /// and again takes the room of one save.
+    pub(super) fn append_alone(&mut self, gate: &mut Gate, op: Op) -> u64 {
+        for Record { player, .. } in op.records() {
+            if let Some(number) = self.replaceable.remove(player) {
+                self.bytes -= self.entries.remove(&number).map_or(0, |entry| entry.op.size());
+                gate.write(Write::Journal(number, None));
+            }
+            if op.is_replaceable() {
+                self.replaceable.insert(player.clone(), self.last + 1);
+            }
+        }
+        self.append(gate, op)
+    }
+
+    pub(super) fn set_policy(&mut self, gate: &mut Gate, policy: JournalPolicy) {
+        if self.checkpoint.policy.as_ref().is_none_or(|(_, latest)| *latest != policy) {
+            self.checkpoint.policy = Some((self.append(gate, Op::Policy(policy.clone())), policy));
+            self.is_unwritten = true;
+        }
+    }
+
+    /// Whether a grant is the next one. The caller then stores it, while handling the same input.
+    pub(super) fn take(&mut self, gate: &mut Gate, number: u64, bytes: usize) -> bool {
+        let Some(flow) = self.flow.as_mut().filter(|_| number == self.checkpoint.taken + 1) else {
+            return false;
+        };
+        flow.untold_bytes += bytes;
+        self.has_caught_up |= number >= flow.backlog_until;
+        self.checkpoint.taken = number;
+        self.write_checkpoint(gate);
+        gate.await_all();
+        true
+    }
+
+    fn write_checkpoint(&mut self, gate: &mut Gate) {
+        self.is_unwritten = false;
+        gate.write_lazily(Write::Checkpoint(self.checkpoint.clone()));
+    }
+
+    /// Adds the checkpoint to the next commit. If a checkpoint is lost, some entries are only sent
+    /// again.
+    pub(super) fn flush(&mut self, gate: &mut Gate) {
+        if self.is_unwritten {
+            self.write_checkpoint(gate);
+        }
+    }
+
+    pub(super) fn begin_commit(&mut self) {
+        self.syncing = Progress { last: self.last, taken: self.checkpoint.taken };
+    }
+
+    pub(super) fn end_commit(&mut self) {
+        self.durable = self.syncing;
+    }
+
+    pub fn opening(&self) -> Opening {
+        let Checkpoint { incarnation, enrolment, confirmed, taken, .. } = self.checkpoint;
+        Opening { incarnation, enrolment, confirmed, taken }
+    }
+
+    /// Whether the vault knows of entries or grants that this journal has forgotten.
+    pub fn is_behind(&self, account: &Account) -> bool {
+        let (number, tag) = account.applied;
+        let entry = self.entries.get(&number);
+        number > self.checkpoint.confirmed && entry.is_none_or(|entry| entry.tag != tag)
+            || account.taken > self.checkpoint.taken
+    }
+
+    /// The vault has accepted the incarnation, with an account that this journal is not behind.
+    pub(super) fn open(&mut self, gate: &mut Gate, store: StoreId, account: &Account) {
+        self.confirm(account.applied.0);
+        self.replaceable.clear();
+        let enrolment = Some(Enrolment { store, count: account.count });
+        if mem::replace(&mut self.checkpoint.enrolment, enrolment) != enrolment {
+            self.write_checkpoint(gate);
+            gate.await_all();
+        }
+        let told = Progress { last: self.checkpoint.confirmed, taken: account.taken };
+        let backlog_until = account.granted;
+        self.has_caught_up |= self.has_taken(backlog_until);
+        self.flow = Some(Flow { told, sent_bytes: 0, untold_bytes: 0, backlog_until });
+    }
+
+    pub(super) fn close(&mut self) {
+        self.flow = None;
+    }
+
+    /// The vault has all entries up to that number.
+    pub(super) fn confirm(&mut self, number: u64) {
+        while let Some(first) = self.entries.first_entry().filter(|first| *first.key() <= number) {
+            let (number, entry) = first.remove_entry();
+            let size = entry.op.size();
+            self.bytes -= size;
+            if let Some(flow) = &mut self.flow {
+                flow.sent_bytes = flow.sent_bytes.saturating_sub(size);
+            }
+            (self.checkpoint.confirmed, self.is_unwritten) = (number, true);
+        }
+    }
+
+    /// The next batch that may leave. With `even_empty`, one may leave only to tell of grants.
+    pub(super) fn poll_batch(&mut self, even_empty: bool) -> Option<Batch> {
+        let (flow, durable) = (self.flow.as_mut()?, self.durable);
+        let (mut entries, mut bytes) = (Vec::new(), 0);
+        for (&number, entry) in self.entries.range(flow.told.last + 1..) {
+            if number > durable.last
+                || bytes >= BATCH_BYTES.min(WINDOW_BYTES - flow.sent_bytes.min(WINDOW_BYTES))
+            {
+                break;
+            }
+            bytes += entry.op.size();
+            entries.push((number, entry.clone()));
+        }
+        let has_taken = durable.taken > flow.told.taken;
+        if entries.is_empty() && !(has_taken && (even_empty || flow.untold_bytes >= UNTOLD_BYTES)) {
+            return None;
+        }
+        let last = entries.last().map_or(flow.told.last, |(number, _)| *number);
+        let after = mem::replace(&mut flow.told, Progress { last, taken: durable.taken }).last;
+        flow.sent_bytes += bytes;
+        if durable.taken == self.checkpoint.taken {
+            flow.untold_bytes = 0;
+        }
+        let (incarnation, receipts) = (self.checkpoint.incarnation, Default::default());
+        Some(Batch { incarnation, after, entries, receipts, taken: durable.taken })
+    }
+
+    /// Begins a new incarnation. Returns the entries that the old one never got into the vault.
+    pub(super) fn restart(&mut self, gate: &mut Gate, incarnation: Incarnation) -> Vec<Arc<Entry>> {
+        let fresh = Self::new(Checkpoint::new(incarnation, self.last), BTreeMap::new(), self.tag);
+        let old = mem::replace(self, fresh);
+        self.has_caught_up = old.has_caught_up;
+        self.write_checkpoint(gate);
+        gate.await_all();
+        old.entries.into_values().collect()
+    }
+}

@@ -1,0 +1,233 @@
+//! `op`: a request that has committed gives the same reply again, and does nothing again.
+//!
+//! A receipt is written in the transaction of the change that it stands for, so after any crash
+//! there are both or neither.
+//!
+//! A reply that grants a player contains their state and inbox, and a rush of such replies would
+//! leave no room for any other receipt. So the oldest receipts drop the state and the inbox, which
+//! can be read from the record again.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::fmt::Debug;
+use std::time::Duration;
+
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use super::Context;
+use super::replies::Caller;
+use crate::ConnId;
+use crate::model::limits::{OP_STATE_BYTES, REQUESTS_IN_FLIGHT, named};
+use crate::model::{Json, Moment};
+use crate::part::NodeEvent;
+use crate::stored::{OpKey, Receipt, Write};
+use crate::wire::packet::to_body;
+use crate::wire::{Code, Failure};
+
+#[derive(Debug, Default)]
+pub(crate) struct Receipts {
+    /// Every receipt, with the time when it was made.
+    all: BTreeMap<OpKey, (Moment, Receipt)>,
+    /// The times when receipts were made, oldest first. Receipts that have since been replaced are
+    /// still listed.
+    ages: VecDeque<(Moment, OpKey)>,
+    /// How many of `ages`, from the front, have no state left to give up.
+    lean: usize,
+    bytes: usize,
+    /// The key of each receipt, by the journal entry that the receipt stands for.
+    by_entry: BTreeMap<u64, OpKey>,
+    /// Requests that a store which this node has lost may have carried out, and how each fails if not.
+    doubts: Vec<(Caller, Failure)>,
+}
+
+/// The fields of a reply that grants a player.
+type Fields<'a> = BTreeMap<&'a str, &'a RawValue>;
+
+/// Whether the reply to this command gives the zone a player.
+fn grants_player(command: &str) -> bool {
+    matches!(command, "login" | "claim")
+}
+
+impl Receipts {
+    fn insert(&mut self, now: Moment, op: OpKey, receipt: Receipt) {
+        self.remove(&op);
+        self.bytes += receipt.size(&op);
+        self.ages.push_back((now, op.clone()));
+        self.by_entry.extend((receipt.entry > 0).then(|| (receipt.entry, op.clone())));
+        self.all.insert(op, (now, receipt));
+    }
+
+    fn remove(&mut self, op: &OpKey) -> Option<Receipt> {
+        let (_, receipt) = self.all.remove(op)?;
+        self.bytes -= receipt.size(op);
+        self.by_entry.remove(&receipt.entry);
+        Some(receipt)
+    }
+
+    pub fn of_entry(&self, entry: u64) -> Option<(OpKey, Receipt)> {
+        let op = self.by_entry.get(&entry)?;
+        Some((op.clone(), self.all.get(op)?.1.clone()))
+    }
+
+    fn after(&self, entry: u64) -> Vec<OpKey> {
+        self.by_entry.range(entry + 1..).map(|(_, op)| op.clone()).collect()
+    }
+
+    pub fn abandon_doubts(&mut self, conn: ConnId) {
+        self.doubts.retain(|(caller, _)| caller.conn != conn);
+    }
+
+    /// Takes the state out of the oldest grant that has one, if the receipts are too large.
+    fn shed_state(&mut self) -> Option<(OpKey, Receipt)> {
+        while self.bytes > OP_STATE_BYTES {
+            let (_, op) = self.ages.get(self.lean)?;
+            self.lean += 1;
+            if let Some((_, receipt)) = self.all.get_mut(op)
+                && grants_player(&receipt.command)
+                && let Ok(mut fields) = serde_json::from_str::<Fields>(receipt.reply.as_str())
+                && fields.remove("state").is_some()
+            {
+                fields.remove("inbox");
+                let reply = to_body(&fields);
+                self.bytes = self.bytes + reply.size() - receipt.reply.size();
+                receipt.reply = reply;
+                return Some((op.clone(), receipt.clone()));
+            }
+        }
+        None
+    }
+}
+
+impl Context {
+    pub(super) fn restore_receipts(&mut self, stored: BTreeMap<OpKey, Receipt>) {
+        for (op, receipt) in stored {
+            self.receipts.insert(self.now.mono, op, receipt);
+        }
+        self.shed_states();
+    }
+
+    /// Answers a repeated `op`, and says whether it was one.
+    pub(super) fn replay(&mut self, caller: &Caller) -> Result<bool, Failure> {
+        let Some(op) = &caller.op else {
+            return Ok(false);
+        };
+        let Some((_, receipt)) = self.receipts.all.get(op).cloned() else {
+            let what = "bytes of replies kept for `op`";
+            // Logins leave room, so that those who are in can still save and go.
+            let reserve = if grants_player(caller.command.name) { OP_STATE_BYTES } else { 0 };
+            let bytes = self.receipts.bytes + reserve;
+            return Failure::check_count(what, bytes, named::OP_BYTES).map(|()| false);
+        };
+        let command = &receipt.command;
+        if command != caller.command.name {
+            let message = format!("this `op` was used for `{command}`; give each request its own");
+            return Err(Code::BadRequest.because(message));
+        }
+        self.counters.replayed_ops += 1;
+        match grants_player(command) {
+            true => self.emit(NodeEvent::GrantRepeated(caller.clone(), receipt)),
+            false => self.repeat_reply(receipt.entry, caller, &receipt.reply),
+        }
+        Ok(true)
+    }
+
+    /// Fails a request for a player who is not here. If this node has begun anew, and the request may
+    /// be a repeat, it first waits for what the vault has kept of its earlier replies.
+    pub(super) fn refuse(&mut self, caller: Caller, failure: Failure) {
+        let is_in_doubt = caller.op.is_some()
+            && failure.detail.contains_key("players")
+            && self.settings.vault.is_some()
+            && !self.journal.is_enrolled();
+        match is_in_doubt && self.receipts.doubts.len() < REQUESTS_IN_FLIGHT {
+            true => self.receipts.doubts.push((caller, failure)),
+            false => self.fail(&caller, failure),
+        }
+    }
+
+    pub(super) fn take_receipts(&mut self, receipts: crate::vault::ReceiptBatch) {
+        let is_recent = receipts.sent_at + self.receipt_life() > self.now.wall;
+        for (op, receipt) in receipts.all.into_iter().filter(|_| is_recent) {
+            if !self.receipts.all.contains_key(&op) {
+                let receipt = Receipt { entry: 0, ..receipt };
+                self.write(Write::Receipt(op.clone(), Some(receipt.clone())));
+                self.receipts.insert(self.now.mono, op, receipt);
+            }
+        }
+    }
+
+    pub(super) fn settle_doubts(&mut self) {
+        for (caller, failure) in std::mem::take(&mut self.receipts.doubts) {
+            if !matches!(self.replay(&caller), Ok(true)) {
+                self.fail(&caller, failure);
+            }
+        }
+    }
+
+    /// A reply that has waited for the vault is kept for its whole time from now on.
+    pub(super) fn renew_receipts(&mut self) {
+        for op in self.receipts.after(self.journal.confirmed()) {
+            if let Some(receipt) = self.receipts.remove(&op) {
+                self.receipts.insert(self.now.mono, op, receipt);
+            }
+        }
+    }
+
+    fn receipt_life(&self) -> Duration {
+        self.settings.timeouts.resume + self.settings.timeouts.ticket
+    }
+
+    /// Drops the receipt of a request that was undone after the receipt had been kept.
+    pub fn forget_receipt(&mut self, caller: &Caller) {
+        if let Some(op) = &caller.op {
+            self.receipts.remove(op);
+            self.write(Write::Receipt(op.clone(), None));
+        }
+    }
+
+    /// Drops the receipts of the journal's entries after `entry`, which the vault will never take.
+    pub(super) fn forget_receipts_after(&mut self, entry: u64) {
+        for op in self.receipts.after(entry) {
+            self.receipts.remove(&op);
+            self.write(Write::Receipt(op, None));
+        }
+    }
+
+    pub fn keep_receipt(&mut self, entry: u64, caller: &Caller, fields: &impl Serialize) -> Json {
+        let reply = to_body(fields);
+        if let Some(op) = &caller.op {
+            let command = caller.command.name.into();
+            let receipt = Receipt { command, reply: reply.clone(), entry };
+            self.write(Write::Receipt(op.clone(), Some(receipt.clone())));
+            self.receipts.insert(self.now.mono, op.clone(), receipt);
+            self.shed_states();
+        }
+        reply
+    }
+
+    fn shed_states(&mut self) {
+        while let Some((op, receipt)) = self.receipts.shed_state() {
+            self.write_lazily(Write::Receipt(op, Some(receipt)));
+        }
+    }
+
+    pub(super) fn expire_receipts(&mut self) {
+        let (life, now) = (self.receipt_life(), self.now.mono);
+        while self.receipts.ages.front().is_some_and(|(made, _)| *made + life < now)
+            && let Some((made, op)) = self.receipts.ages.pop_front()
+        {
+            self.receipts.lean = self.receipts.lean.saturating_sub(1);
+            if self.receipts.all.get(&op).is_some_and(|(latest, _)| *latest == made)
+                && let Some(receipt) = self.receipts.remove(&op)
+            {
+                match self.must_wait_for(receipt.entry) {
+                    true => self.receipts.insert(now, op, receipt),
+                    false => self.write_lazily(Write::Receipt(op, None)),
+                }
+            }
+        }
+    }
+
+    pub fn receipt_bytes(&self) -> usize {
+        self.receipts.bytes
+    }
+}

@@ -1,0 +1,114 @@
+//! Requests that are one question to the vault and its answer.
+//!
+//! Each is asked again of the next leader. Once a change has been sent, it waits for its answer for as
+//! long as that takes, because a request that fails must have changed nothing.
+
+use std::fmt::Debug;
+
+use super::VaultClient;
+use crate::context::replies::{Caller, Handled};
+use crate::context::{Context, Timer};
+use crate::model::limits::named;
+use crate::model::{Json, Letter};
+use crate::net::stream::Lane;
+use crate::picking::keys_where;
+use crate::stored::Serial;
+use crate::vault::{MapQuestion, Once, Question, SupportRequest, WorldTask};
+use crate::wire::Failure;
+
+#[derive(Debug)]
+pub(super) struct Asked {
+    question: Question,
+    /// The question changes something and has been sent, so the request may no longer time out.
+    is_proposed: bool,
+}
+
+impl Asked {
+    fn size(&self) -> usize {
+        match &self.question {
+            Question::Map(MapQuestion::Request { bytes, .. }) => *bytes,
+            Question::World(_, _, WorldTask::Save { state, .. }) => state.size(),
+            Question::Metronome(_, request) => request.size(),
+            Question::Support(_, SupportRequest::Put(d)) => {
+                let letters = d.inbox.iter().flatten().map(Letter::size);
+                let inventory = d.inventory.iter().map(|inventory| inventory.size());
+                d.state.iter().map(Json::size).chain(inventory).chain(letters).sum()
+            }
+            _ => 0,
+        }
+    }
+}
+
+impl VaultClient {
+    pub fn has_question(&self, request: Serial) -> bool {
+        self.questions.contains_key(&request)
+    }
+
+    /// The question is not asked again. Its request may go on.
+    pub fn forget_question(&mut self, request: Serial) {
+        if let Some(asked) = self.questions.remove(&request) {
+            self.question_bytes -= asked.size();
+            self.done.extend(asked.is_proposed.then_some(request));
+        }
+    }
+}
+
+impl Context {
+    /// Defers a request, and asks the vault. `Answer::Reply` or `Answer::Failed` ends the request.
+    pub fn ask_vault(
+        &mut self,
+        caller: &Caller,
+        question: impl FnOnce(Serial) -> Question,
+    ) -> Handled {
+        self.need_vault()?;
+        self.ask_vault_anyway(caller, question);
+        Ok(())
+    }
+
+    /// Waits for the vault, even if that is not expected to come by itself.
+    pub fn ask_vault_anyway(&mut self, caller: &Caller, question: impl FnOnce(Serial) -> Question) {
+        let serial = self.defer(caller);
+        let asked = Asked { question: question(serial), is_proposed: false };
+        let (what, bytes) =
+            ("bytes that wait for the vault", self.vault.question_bytes + asked.size());
+        if let Err(failure) = Failure::check_count(what, bytes, named::REQUEST_BACKLOG_BYTES) {
+            return self.fail_request(serial, failure);
+        }
+        self.vault.question_bytes = bytes;
+        self.vault.questions.insert(serial, asked);
+        self.wake_after(serial, self.settings.timeouts.handshake);
+        self.put_question(serial);
+    }
+
+    fn put_question(&mut self, serial: Serial) {
+        let vault = &mut self.vault;
+        let Some(asked) = vault.questions.get_mut(&serial).filter(|_| vault.connection.is_some())
+        else {
+            return;
+        };
+        let mut question = asked.question.clone();
+        if question.is_change() {
+            asked.is_proposed = true;
+            self.timers.cancel(Timer::Request(serial));
+            let done = std::mem::take(&mut vault.done);
+            question = Question::Once(Box::new(Once { serial, question, done }));
+        }
+        self.send_to_vault(question);
+    }
+
+    pub(super) fn ask_waiting_questions(&mut self) {
+        // The opening has said which answers are still wanted.
+        self.vault.done.clear();
+        keys_where(&self.vault.questions, |_| true)
+            .into_iter()
+            .for_each(|it| self.put_question(it));
+    }
+
+    pub(in crate::context) fn question_timed_out(&mut self, serial: Serial) {
+        let lanes = [Lane::Records, Lane::Data].into_iter();
+        match lanes.filter_map(|lane| self.extended_vault_deadline(lane)).max() {
+            Some(later) => self.wake_at(serial, later),
+            None => self.fail_request(serial, self.vault_unreachable()),
+        }
+    }
+}

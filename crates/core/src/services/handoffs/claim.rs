@@ -1,0 +1,216 @@
+//! `claim`: a ticket gives a zone the record in its seat, once.
+//!
+//! A player's client can be faster than their record. So a claim waits if the seat is kept. A kept seat
+//! may also have expired, or gone in a restart, so a ticket is bad only once the vault has no grant
+//! left.
+
+use super::{Handoffs, Uses};
+use crate::context::{Caller, Context, Handled};
+use crate::model::{Epoch, Json, Record, TicketHash};
+use crate::players::Occupant;
+use crate::stored::{Arrival, Custody, Held, Pass, Serial};
+use crate::vault::Question;
+use crate::wire::reply::Claimed;
+use crate::wire::request::Claim;
+use crate::wire::{Code, Failure};
+
+enum Attempt {
+    Claimed,
+    InTransit,
+}
+
+impl Handoffs {
+    /// Stores players who have come for their seats. They are stored whatever has happened to those
+    /// seats or to their world, since the vault now names this node as their holder.
+    pub(super) fn seat_party(
+        &self,
+        cx: &mut Context,
+        uses: &mut Uses,
+        players: Vec<(Record, Arrival)>,
+        data: &Option<Json>,
+        entry: u64,
+    ) {
+        for (record, arrival) in players {
+            let ticket = arrival.ticket;
+            uses.players.supersede(cx, &record.player);
+            uses.players.hold(
+                cx,
+                record,
+                Custody::Seat(Arrival { data: data.clone(), ..arrival }),
+                entry,
+            );
+            let waiting =
+                self.claims_by_ticket.range((ticket, Serial(0))..=(ticket, Serial(u64::MAX)));
+            Vec::from_iter(waiting.copied())
+                .into_iter()
+                .for_each(|(_, claim)| self.retry_claim(cx, uses, ticket, claim));
+        }
+    }
+
+    pub(super) fn claim(
+        &mut self,
+        cx: &mut Context,
+        uses: &mut Uses,
+        caller: &Caller,
+        d: Claim,
+    ) -> Handled {
+        let ticket = d.ticket.hash();
+        if let Attempt::InTransit = self.attempt_claim(cx, uses, caller, ticket)? {
+            let claim = cx.defer(caller);
+            self.claims.insert(claim, ticket);
+            self.claims_by_ticket.insert((ticket, claim));
+            cx.wake_after(claim, cx.settings.timeouts.handshake);
+            self.ask_about_grants(cx, uses, ticket, claim);
+        }
+        Ok(())
+    }
+
+    fn ask_about_grants(&self, cx: &mut Context, uses: &Uses, ticket: TicketHash, claim: Serial) {
+        if uses.players.seat_of(ticket).is_none() && cx.journal.is_flowing() {
+            cx.send_to_vault(Question::Granted(claim));
+        }
+    }
+
+    /// Refuses the claims whose tickets are still unknown, though every grant has come that the vault
+    /// had made when it heard of them.
+    pub(super) fn refuse_unknown_tickets(&mut self, cx: &mut Context, uses: &Uses) {
+        while let Some(&(granted, claim)) = self.awaiting_grants.first()
+            && cx.journal.has_taken(granted)
+        {
+            self.awaiting_grants.pop_first();
+            if self.claims.get(&claim).is_some_and(|ticket| uses.players.seat_of(*ticket).is_none())
+            {
+                cx.fail_request(claim, self.bad_ticket(uses));
+            }
+        }
+    }
+
+    fn retry_claim(&self, cx: &mut Context, uses: &mut Uses, ticket: TicketHash, claim: Serial) {
+        let Some(caller) = cx.caller_of(claim).cloned() else { return };
+        match self.attempt_claim(cx, uses, &caller, ticket) {
+            Ok(Attempt::InTransit) => self.ask_about_grants(cx, uses, ticket, claim),
+            Ok(Attempt::Claimed) => drop(cx.finish(claim)),
+            Err(failure) => cx.fail_request(claim, failure),
+        }
+    }
+
+    pub(super) fn retry_all_claims(&mut self, cx: &mut Context, uses: &mut Uses) {
+        self.awaiting_grants.clear();
+        self.claims
+            .clone()
+            .into_iter()
+            .for_each(|(claim, ticket)| self.retry_claim(cx, uses, ticket, claim));
+    }
+
+    pub(super) fn claim_timed_out(
+        &self,
+        cx: &mut Context,
+        uses: &mut Uses,
+        ticket: TicketHash,
+        claim: Serial,
+    ) {
+        if let Some(later) = uses.players.extended_seat_deadline(cx, ticket) {
+            return cx.wake_at(claim, later);
+        }
+        self.retry_claim(cx, uses, ticket, claim);
+        cx.fail_request(
+            claim,
+            Code::InTransit.because("the record has not arrived yet; claim again"),
+        );
+    }
+
+    pub(super) fn forget_claim(&mut self, claim: Serial) {
+        if let Some(ticket) = self.claims.remove(&claim) {
+            self.claims_by_ticket.remove(&(ticket, claim));
+        }
+    }
+
+    fn attempt_claim(
+        &self,
+        cx: &mut Context,
+        uses: &mut Uses,
+        caller: &Caller,
+        ticket: TicketHash,
+    ) -> Result<Attempt, Failure> {
+        let Some(seat) = uses.players.seat_of(ticket) else {
+            let may_come = cx.journal.is_flowing() || cx.records_may_come();
+            return if may_come { Ok(Attempt::InTransit) } else { Err(self.bad_ticket(uses)) };
+        };
+        let hosted =
+            uses.worlds.world_of(caller.conn, &seat.world).map_err(|_| self.bad_ticket(uses))?;
+        let (world, is_place) = (hosted.name.clone(), hosted.options.is_place());
+        let entry = match &seat.occupant {
+            Occupant::Record(player) => uses.players.get(player).map_or(0, |held| held.entry),
+            Occupant::Kept | Occupant::Pass(_) => 0,
+        };
+        let (mut record, arrival) = match seat.occupant.clone() {
+            Occupant::Kept => return Ok(Attempt::InTransit),
+            Occupant::Pass(pass) => self.admit_guest(cx, uses, *pass, is_place)?,
+            Occupant::Record(player) => match uses.players.let_go(cx, &player) {
+                Some(Held { record, custody: Custody::Seat(arrival) }) => (record, arrival),
+                _ => unreachable!("a seat names a record only while that is held in it"),
+            },
+        };
+        let gifts = uses.players.open_gifts_in(cx, &mut record);
+        let claimed = Claimed {
+            player: &record.player,
+            name: &record.name,
+            epoch: record.epoch,
+            state: &record.state,
+            world: &world,
+            from_world: &arrival.from_world,
+            at: &arrival.at,
+            data: &arrival.data,
+            inbox: &record.belongings.mail.inbox,
+        };
+        cx.reply(caller, &claimed);
+        let (player, epoch) = (record.player.clone(), record.epoch);
+        uses.players.hold(cx, record, Custody::World(world), entry);
+        if !gifts.is_empty() {
+            uses.players.keep(cx, [(&player, 0)]);
+            uses.players.tell_gifts(cx, &player, &gifts);
+        }
+        uses.movement.resume_after_claim(cx, ticket, player, epoch);
+        cx.counters.claims += 1;
+        Ok(Attempt::Claimed)
+    }
+
+    /// Makes a guest of a pass. An earlier visit of theirs ends; a real record is never displaced.
+    fn admit_guest(
+        &self,
+        cx: &mut Context,
+        uses: &mut Uses,
+        pass: Pass,
+        is_place: bool,
+    ) -> Result<(Record, Arrival), Failure> {
+        let Pass { player, name, arrival, epoch } = pass;
+        uses.moderation.check_not_banned(cx, &player)?;
+        let here = uses.players.get(&player).map(|held| &held.record);
+        let seen = uses.players.roster().get(&player).map(|seen| &seen.presence);
+        if here.is_some_and(|record| !record.guest) || seen.is_some_and(|seen| !seen.guest) {
+            let message = format!("player {player} is logged in; move them with `handoff`");
+            let world = seen.map(|seen| &seen.world);
+            return Err(Code::AlreadyOnline.because(message).with("world", world));
+        }
+        let known = here.map(|record| record.epoch).max(seen.map(|seen| seen.epoch));
+        if epoch.is_some() && epoch <= known {
+            return Err(self.bad_ticket(uses));
+        }
+        let is_placed = is_place && epoch.is_some();
+        let epoch = epoch.unwrap_or_else(|| Epoch::of_guest(cx.now.wall, known));
+        uses.players.supersede(cx, &player);
+        uses.players.unseat(cx, arrival.ticket);
+        let mut record = Record::new(player, name, epoch, cx.now.wall);
+        record.guest = true;
+        if is_placed {
+            record.place(&arrival.world, arrival.at.clone());
+        }
+        Ok((record, arrival))
+    }
+
+    fn bad_ticket(&self, uses: &Uses) -> Failure {
+        let message =
+            "the ticket is used, expired, unknown or for another world; send the player to `login`";
+        Code::BadTicket.because(message).with("login", uses.worlds.login_address())
+    }
+}

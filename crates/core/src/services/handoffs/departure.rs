@@ -1,0 +1,367 @@
+//! A handoff from its request until it is offered to the world's node.
+//!
+//! Until that node accepts, nothing has changed but that the players are frozen. So after any failure
+//! they are still their zone's.
+
+use std::fmt::Debug;
+use std::time::Duration;
+
+use super::protocol::{Offer, Packet, Visit};
+use super::{Handoffs, Uses};
+use crate::ConnId;
+use crate::context::{Caller, Context, Handled};
+use crate::model::limits::named;
+use crate::model::{Json, NodeName, PlayerId, Position, WorldName};
+use crate::part::Wake;
+use crate::services::maps::{Destination, Progress, Reading, Requester};
+use crate::stored::Serial;
+use crate::wire::event::Traveller;
+use crate::wire::packet::to_body;
+use crate::wire::request::{Handoff, HandoffParty, TicketIssue, Update};
+use crate::wire::{Code, Failure};
+
+/// The target times the handshake. The sender waits this much longer, for the way there and back.
+const TRAVEL_TIME: Duration = Duration::from_secs(1);
+
+/// How often a world may stop under one handoff, and be started again for it.
+const RESTARTS: u8 = 3;
+
+#[derive(Debug)]
+pub(super) struct Departure {
+    pub who: HandoffPlayers,
+    pub data: Option<Json>,
+    conn: ConnId,
+    stage: Stage,
+    /// Some of the players have records, which travel through the vault.
+    has_records: bool,
+    restarts: u8,
+}
+
+#[derive(Debug)]
+enum Stage {
+    /// The destination is being looked up, which may wait for a piece of the map.
+    Routing(Destination),
+    /// The world is being started.
+    Starting(Offer),
+    Offered(Offer),
+}
+
+#[derive(Debug)]
+pub(super) enum HandoffPlayers {
+    One(Update),
+    Party(Vec<Update>),
+    /// A new guest, from `ticket-issue`.
+    Guest(Traveller, Option<WorldName>, Position),
+}
+
+impl HandoffPlayers {
+    pub(super) fn updates(&self) -> &[Update] {
+        match self {
+            Self::One(update) => std::slice::from_ref(update),
+            Self::Party(updates) => updates,
+            Self::Guest(..) => &[],
+        }
+    }
+
+    /// Each player, and where they are to arrive.
+    pub(super) fn landings(&self) -> Vec<(&PlayerId, Position)> {
+        match self {
+            Self::Guest(guest, _, at) => vec![(&guest.player, at.clone())],
+            _ => self.updates().iter().map(|update| (&update.player, update.position())).collect(),
+        }
+    }
+}
+
+impl Handoffs {
+    pub(super) fn handoff(
+        &mut self,
+        cx: &mut Context,
+        uses: &mut Uses,
+        caller: &Caller,
+        d: Handoff,
+    ) -> Handled {
+        let Handoff { player, epoch, state, x, y, z, send, ack, .. } = d;
+        let who = HandoffPlayers::One(Update { player, epoch, state, x, y, z, send, ack });
+        self.depart(cx, uses, caller, who, Destination::of(d.world, d.map)?, d.data)
+    }
+
+    pub(super) fn handoff_party(
+        &mut self,
+        cx: &mut Context,
+        uses: &mut Uses,
+        caller: &Caller,
+        d: HandoffParty,
+    ) -> Handled {
+        if d.players.is_empty() {
+            return Err(Code::BadRequest.because("`players` is empty"));
+        }
+        let copies = d.data.as_ref().map_or(0, Json::size) * d.players.len();
+        Failure::check_size("`data`, kept once for each player,", copies, named::UNSYNCED_BYTES)?;
+        self.depart(
+            cx,
+            uses,
+            caller,
+            HandoffPlayers::Party(d.players),
+            Destination::of(d.world, d.map)?,
+            d.data,
+        )
+    }
+
+    pub(super) fn ticket_issue(
+        &mut self,
+        cx: &mut Context,
+        uses: &mut Uses,
+        caller: &Caller,
+        d: TicketIssue,
+    ) -> Handled {
+        let (TicketIssue { player, x, y, z, .. }, to) =
+            (&d, Destination::of(d.world.clone(), d.map.clone())?);
+        uses.moderation.check_not_banned(cx, player)?;
+        d.name.as_ref().map_or(Ok(()), Failure::check_player_name)?;
+        let guest = Traveller {
+            player: player.clone(),
+            name: d.name.clone().unwrap_or_else(|| player.into()),
+        };
+        let from_world = match uses.players.held_by(cx, caller.conn, player) {
+            Ok((_, world)) => Some(world),
+            Err(_) => cx.conns.sole_world(caller.conn).cloned(),
+        };
+        let at = Position { x: x.clone(), y: y.clone(), z: z.clone() };
+        self.depart(cx, uses, caller, HandoffPlayers::Guest(guest, from_world, at), to, d.data)
+    }
+
+    fn depart(
+        &mut self,
+        cx: &mut Context,
+        uses: &mut Uses,
+        caller: &Caller,
+        who: HandoffPlayers,
+        to: Destination,
+        data: Option<Json>,
+    ) -> Handled {
+        Failure::check_body("`data`", data.as_ref())?;
+        let has_records = self.check_party(cx, uses, caller.conn, who.updates())?;
+        let (request, conn) = (cx.defer(caller), caller.conn);
+        who.updates().iter().for_each(|update| uses.players.freeze(&update.player, request));
+        let stage = Stage::Routing(to);
+        self.departures
+            .insert(request, Departure { who, data, conn, stage, has_records, restarts: 0 });
+        self.resume_departure(cx, uses, request, &Wake::Ready);
+        Ok(())
+    }
+
+    /// Checks that the players may leave. Returns whether any of them is not a guest.
+    fn check_party(
+        &self,
+        cx: &Context,
+        uses: &Uses,
+        conn: ConnId,
+        updates: &[Update],
+    ) -> Result<bool, Failure> {
+        uses.players.check_updates(cx, conn, updates)?;
+        uses.players.check_ready(cx, updates)?;
+        let mut has_records = false;
+        for Update { player, epoch, .. } in updates {
+            let (holding, _) = uses.players.held_by(cx, conn, player)?;
+            if holding.evicted_by.is_some() {
+                return Err(
+                    Code::Busy.because(format!("player {player} is being evicted; log them out"))
+                );
+            }
+            if epoch.moved().is_none() {
+                let message = format!("player {player} has used all the moves of one login");
+                return Err(Code::OverLimit.because(message).with("limit", "MOVES"));
+            }
+            has_records |= !holding.record.guest;
+        }
+        Ok(has_records)
+    }
+
+    pub(super) fn resume_departure(
+        &mut self,
+        cx: &mut Context,
+        uses: &mut Uses,
+        request: Serial,
+        wake: &Wake,
+    ) {
+        let outcome = match wake {
+            Wake::Ready | Wake::Synced(_) => self.route(cx, uses, request),
+            Wake::Due => Err(Code::Timeout.because("the world's node did not answer")),
+            Wake::PeerDown(node) => {
+                Err(Code::WorldUnreachable.because(format!("node {node} went down")))
+            }
+        };
+        if let Err(failure) = outcome {
+            cx.fail_request(request, failure);
+        }
+    }
+
+    /// Finds the world by the map, and goes on to start it or to make the offer.
+    fn route(&mut self, cx: &mut Context, uses: &mut Uses, request: Serial) -> Handled {
+        let departure = &self.departures[&request];
+        let Stage::Routing(to) = &departure.stage else { return Ok(()) };
+        let (players, positions): (Vec<_>, Vec<_>) = departure.who.landings().into_iter().unzip();
+        let reading = Reading {
+            by: Requester::Deferred(request),
+            player: players.first().copied(),
+            bytes: departure.size(),
+        };
+        let Progress::Done(world) =
+            uses.maps.read(cx, reading, |maps| maps.world_for(to, &positions))?
+        else {
+            return Ok(());
+        };
+        let offer = self.compose_offer(cx, uses, departure, world)?;
+        if uses.instances.must_start(cx, uses.worlds, &offer.world) {
+            self.start_then_offer(cx, uses, request, offer);
+            return Ok(());
+        }
+        self.make_offer(cx, uses, request, offer)
+    }
+
+    fn compose_offer(
+        &self,
+        cx: &Context,
+        uses: &Uses,
+        departure: &Departure,
+        world: WorldName,
+    ) -> Result<Offer, Failure> {
+        let Departure { who, conn, data, .. } = departure;
+        // A player keeps their course unless they are to arrive at a given position.
+        let walk = |(player, at): (&PlayerId, Position)| {
+            let (_, world) = uses
+                .players
+                .held_by(cx, *conn, player)
+                .ok()
+                .filter(|_| at == Position::default())?;
+            uses.movement.walk_of(&world, player).cloned()
+        };
+        let walks = Vec::from_iter(who.landings().into_iter().map(walk));
+        Failure::check_size("the courses", to_body(&walks).size(), named::PARTY_BYTES)?;
+        let mut offer = Offer {
+            world,
+            from_world: None,
+            data: data.clone(),
+            players: vec![],
+            visits: vec![],
+            walks,
+        };
+        if let HandoffPlayers::Guest(guest, from_world, at) = who {
+            offer.from_world.clone_from(from_world);
+            offer.players.push(guest.clone());
+            offer.visits.push(Some(Visit {
+                epoch: None,
+                from_world: from_world.clone(),
+                at: at.clone(),
+            }));
+        }
+        for update @ Update { player, epoch, .. } in who.updates() {
+            let (holding, world) = uses.players.held_by(cx, *conn, player)?;
+            offer.from_world.get_or_insert_with(|| world.clone());
+            offer
+                .players
+                .push(Traveller { player: player.clone(), name: holding.record.name.clone() });
+            let visit =
+                || Visit { epoch: epoch.moved(), from_world: Some(world), at: update.position() };
+            offer.visits.push(holding.record.guest.then(visit));
+        }
+        Ok(offer)
+    }
+
+    fn start_then_offer(
+        &mut self,
+        cx: &mut Context,
+        uses: &mut Uses,
+        request: Serial,
+        offer: Offer,
+    ) {
+        cx.stop_waiting(request);
+        uses.instances.start_world(cx, request, &offer.world);
+        self.departures.entry(request).and_modify(|it| it.stage = Stage::Starting(offer));
+    }
+
+    pub(super) fn handle_started(
+        &mut self,
+        cx: &mut Context,
+        uses: &Uses,
+        request: Serial,
+        started: Handled,
+    ) {
+        if let Some(Departure { stage: Stage::Starting(offer), .. }) = self.departures.get(&request)
+        {
+            let offer = offer.clone();
+            if let Err(failure) = started.and_then(|()| self.make_offer(cx, uses, request, offer)) {
+                cx.fail_request(request, failure);
+            }
+        }
+    }
+
+    fn make_offer(
+        &mut self,
+        cx: &mut Context,
+        uses: &Uses,
+        request: Serial,
+        offer: Offer,
+    ) -> Handled {
+        let node = uses.worlds.resolve(&offer.world)?.node;
+        self.check_passable(cx, node, &self.departures[&request])?;
+        cx.check_lane(node)?;
+        cx.send_at_once(node, Packet::Offer(request, offer.clone()));
+        cx.await_peer(request, node, cx.settings.timeouts.handshake + TRAVEL_TIME);
+        self.departures.entry(request).and_modify(|it| it.stage = Stage::Offered(offer));
+        Ok(())
+    }
+
+    /// Checks that the players can get to that node.
+    pub(super) fn check_passable(
+        &self,
+        cx: &Context,
+        node: &NodeName,
+        departure: &Departure,
+    ) -> Handled {
+        if let Some(vault_mismatch) = cx.vault_mismatch(node) {
+            return Err(Code::WorldUnreachable.because(vault_mismatch));
+        }
+        let needs_vault = *node != cx.settings.name && departure.has_records;
+        if needs_vault && cx.is_alone() { Err(cx.vault_unreachable()) } else { Ok(()) }
+    }
+
+    /// A world on demand that stopped as the offer came is started again.
+    pub(super) fn handle_decline(
+        &mut self,
+        cx: &mut Context,
+        uses: &mut Uses,
+        request: Serial,
+        failure: Failure,
+    ) {
+        let Some(Departure { stage: Stage::Offered(offer), restarts, .. }) =
+            self.departures.get_mut(&request)
+        else {
+            return;
+        };
+        if *restarts == RESTARTS || !uses.instances.may_start_again(cx, &offer.world, &failure) {
+            return cx.fail_request(request, failure);
+        }
+        *restarts += 1;
+        let offer = offer.clone();
+        self.start_then_offer(cx, uses, request, offer);
+    }
+
+    pub(super) fn take_departure(&mut self, uses: &mut Uses, request: Serial) -> Option<Departure> {
+        let departure = self.departures.remove(&request)?;
+        departure
+            .who
+            .updates()
+            .iter()
+            .for_each(|update| uses.players.thaw(&update.player, request));
+        Some(departure)
+    }
+}
+
+impl Departure {
+    fn size(&self) -> usize {
+        let size = |body: &Option<Json>| body.as_ref().map_or(0, Json::size);
+        size(&self.data)
+            + self.who.updates().iter().map(|one| 256 + size(&one.state)).sum::<usize>()
+    }
+}
