@@ -157,7 +157,8 @@ pub struct Instances {
     last_number: u32,
     /// By host: each server's world, and its pid.
     alive: BTreeMap<usize, Vec<(String, u32)>>,
-    /// Servers that shared a name in a partition. One that has lost it may outlive the winner.
+    /// Servers that shared a name in a partition, or have been superseded. One that has lost its name
+    /// can save nothing under it, and may outlive the winner.
     twins: BTreeSet<u32>,
     /// The pairs of which the first node has logged that the second is up.
     linked: BTreeSet<(usize, usize)>,
@@ -189,8 +190,7 @@ impl Instances {
         self.running(host, others);
         self.launches += 1;
         let (world, pid) = (launch.world.as_str(), self.number());
-        // A launch may follow from what was decided just before the last link came back.
-        let is_parted = !self.is_whole_at(now.saturating_sub(500));
+        let is_parted = !self.is_whole_at(now);
         for (other, servers) in &self.alive {
             for (_, namesake) in servers.iter().filter(|(name, _)| name == world) {
                 assert!(
@@ -211,6 +211,9 @@ impl Instances {
     }
 
     pub fn logged(&mut self, now: Ms, nodes: usize, host: usize, line: &str) {
+        let has_lost = |name: &str| line.starts_with(&format!("world {name:?} is superseded"));
+        let servers = self.alive.get(&host).into_iter().flatten();
+        self.twins.extend(servers.filter(|(name, _)| has_lost(name)).map(|(_, pid)| *pid));
         let Some((peer, news)) = line.strip_prefix("node ").and_then(|it| it.split_once(" is "))
         else {
             return;

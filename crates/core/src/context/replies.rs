@@ -81,7 +81,7 @@ impl Context {
             let count = zone.requests.unanswered + 1;
             Failure::check_count("unanswered requests", count, named::REQUESTS_IN_FLIGHT)?;
         }
-        if !command.prompt {
+        if !command.at_once {
             let what = "bytes of replies that wait for the vault";
             Failure::check_count(what, self.held_replies.bytes(), named::JOURNAL_BYTES)?;
         }
@@ -181,7 +181,7 @@ impl Context {
                 let reply = frame.map(|frame| Effect::Frame(conn, frame));
                 self.hold_reply(entry, conn, HeldReply::Reply(reply, caller.clone()));
             }
-            (Some(frame), false) if status && command.prompt && caller.op.is_none() => {
+            (Some(frame), false) if status && command.at_once && caller.op.is_none() => {
                 self.conns.send(self.now.mono, conn, &frame);
             }
             (Some(frame), false) => self.gate.hold(Effect::Frame(conn, frame)),

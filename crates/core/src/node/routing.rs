@@ -46,7 +46,7 @@ pub fn command_names() -> impl Iterator<Item = &'static str> {
 pub fn schema() -> serde_json::Value {
     let mut document = Document::default();
     for Route { spec, .. } in ROUTES.values() {
-        let op = match (spec.once, spec.prompt) {
+        let op = match (spec.once, spec.at_once) {
             (false, _) => Op::Ignored,
             (true, true) => Op::Costly,
             (true, false) => Op::Remembered,

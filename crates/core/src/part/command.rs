@@ -15,8 +15,9 @@ pub(crate) struct Spec {
     pub name: &'static str,
     /// Running the command twice would differ from running it once, so its `op` is remembered.
     pub once: bool,
-    /// The command's success tells of nothing stored, so the reply does not wait for the disk.
-    pub prompt: bool,
+    /// Its success leaves without waiting for the disk. That is right if it changes nothing stored, and
+    /// reads nothing that a crash could take back in a way that matters, such as a player's state.
+    pub at_once: bool,
     /// The command may wait for another zone, another node or the vault.
     pub waits: bool,
     /// The command is about a world's registration. The replies to such commands keep their order.
@@ -31,7 +32,7 @@ impl Spec {
     pub const PLAIN: Self = Self {
         name: "",
         once: false,
-        prompt: false,
+        at_once: false,
         waits: false,
         registers: false,
         operator_only: false,

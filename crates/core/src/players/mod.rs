@@ -85,8 +85,8 @@ impl Part for Players {
         "save" => save [once],
         "load" => load [] -> reply::Player,
         "logout" => logout [once],
-        "player-find" => player_find [prompt] -> reply::Online,
-        "player-list" => player_list [prompt] -> reply::Players,
+        "player-find" => player_find [at_once] -> reply::Online,
+        "player-list" => player_list [at_once] -> reply::Players,
     };
 
     fn restore(&mut self, cx: &mut Context, _: &mut Uses, stored: &mut Stored) {

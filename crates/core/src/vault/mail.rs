@@ -4,16 +4,14 @@
 //! mailbox in the transaction that takes the receiver's change. So its records, mailboxes and shops
 //! together have every letter exactly once.
 
-use std::mem;
 use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
 
 use super::mailbox::Mailbox;
 use super::{Answer, Holder, JobContext, Tables};
-use crate::model::Item;
-use crate::model::{Addressee, Generation, Letter, Outgoing, PlayerId, Record, Returned};
-use crate::stored::RecordChange;
+use crate::model::{Addressee, Generation, Item, Letter, Outgoing, PlayerId, Record, Returned};
 use crate::stored::Serial;
-use serde::{Deserialize, Serialize};
 
 /// The letters in the answer to one question. The node is told to ask again for the rest.
 const DELIVERY_BYTES: usize = 2 << 20;
@@ -50,23 +48,8 @@ pub(crate) struct MailDelivery {
 }
 
 impl<T: Tables> JobContext<'_, T> {
-    /// Stores a change, and moves the mail that it sends and takes. Returns the record as stored.
-    pub(super) fn accept(&mut self, change: RecordChange) -> Result<Record, T::Error> {
-        let RecordChange { mut record, took } = change;
-        let sent = match record.belongings.mail.outgoing.is_empty() {
-            true => Vec::new(),
-            false => mem::take(&mut Arc::make_mut(&mut record.belongings).mail.outgoing),
-        };
-        self.tables.update_record(&record)?;
-        if took > 0 {
-            Mailbox::open(self.tables, &record.player)?.pop(took)?;
-        }
-        sent.into_iter().try_for_each(|sent| self.post(&record.player, sent))?;
-        Ok(record)
-    }
-
     /// Whatever comes back is for a record that is being changed, whose holder gets a notice anyway.
-    fn post(&mut self, sender: &PlayerId, sent: Outgoing) -> Result<(), T::Error> {
+    pub(super) fn post(&mut self, sender: &PlayerId, sent: Outgoing) -> Result<(), T::Error> {
         let back = match &sent.to {
             Addressee::Shop(shop, deal) => self.serve_order(shop, deal, sent.letter)?,
             Addressee::Player(to) if !self.has_player(to)? => {

@@ -3,6 +3,10 @@
 //! Only the holder's changes count. A version from any other node is set aside, to be read, and that
 //! node is told to evict it.
 
+use std::mem;
+use std::sync::Arc;
+
+use super::mailbox::Mailbox;
 use super::{Answer, Grant, Holder, JobContext, Quarantined, Summary, Tables, Who};
 use crate::model::limits::QUARANTINED_RECORDS;
 use crate::model::{Json, NodeName, PlayerId, PlayerName, Record};
@@ -44,6 +48,21 @@ impl<T: Tables> JobContext<'_, T> {
             return self.accept(change).map(Some);
         }
         self.refuse_version(change.record).map(|()| None)
+    }
+
+    /// Stores a change, and moves the mail that it sends and takes. Returns the record as stored.
+    pub(super) fn accept(&mut self, change: RecordChange) -> Result<Record, T::Error> {
+        let RecordChange { mut record, took } = change;
+        let sent = match record.belongings.mail.outgoing.is_empty() {
+            true => Vec::new(),
+            false => mem::take(&mut Arc::make_mut(&mut record.belongings).mail.outgoing),
+        };
+        self.tables.update_record(&record)?;
+        if took > 0 {
+            Mailbox::open(self.tables, &record.player)?.pop(took)?;
+        }
+        sent.into_iter().try_for_each(|sent| self.post(&record.player, sent))?;
+        Ok(record)
     }
 
     pub(super) fn refuse_version(&mut self, record: Record) -> Result<(), T::Error> {

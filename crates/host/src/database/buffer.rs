@@ -34,25 +34,25 @@ pub(super) struct Buffer {
 }
 
 impl Buffer {
-    pub fn row(&self, shelf: Keyspace, key: &str) -> Option<&Option<Vec<u8>>> {
-        [&self.rows, &self.known].into_iter().find_map(|rows| rows.get(&shelf)?.get(key))
+    pub fn row(&self, keyspace: Keyspace, key: &str) -> Option<&Option<Vec<u8>>> {
+        [&self.rows, &self.known].into_iter().find_map(|rows| rows.get(&keyspace)?.get(key))
     }
 
-    pub fn remember(&mut self, shelf: Keyspace, key: &str, value: Option<&[u8]>) {
+    pub fn remember(&mut self, keyspace: Keyspace, key: &str, value: Option<&[u8]>) {
         if self.known.values().map(BTreeMap::len).sum::<usize>() == KNOWN_ROWS {
             self.known.clear();
         }
-        let rows = self.known.entry(shelf).or_default();
+        let rows = self.known.entry(keyspace).or_default();
         match key.len() + value.map_or(0, <[u8]>::len) <= KNOWN_ROW_BYTES {
             true => rows.insert(key.into(), value.map(Vec::from)),
             false => rows.remove(key),
         };
     }
 
-    pub fn put_row(&mut self, shelf: Keyspace, key: &str, value: Option<&[u8]>) {
-        self.remember(shelf, key, value);
+    pub fn put_row(&mut self, keyspace: Keyspace, key: &str, value: Option<&[u8]>) {
+        self.remember(keyspace, key, value);
         self.bytes += key.len() + value.map_or(0, <[u8]>::len);
-        self.rows.entry(shelf).or_default().insert(key.into(), value.map(Vec::from));
+        self.rows.entry(keyspace).or_default().insert(key.into(), value.map(Vec::from));
     }
 
     pub fn record(&self, player: &PlayerId) -> Option<&Record> {
@@ -76,8 +76,8 @@ impl Buffer {
     pub fn send_all(&mut self, session: &mut Session) -> Result<(), Fault> {
         self.bytes = 0;
         self.send_players(session)?;
-        let shelves = Vec::from_iter(self.rows.keys().copied());
-        self.send_shelves(session, &shelves)
+        let keyspaces = Vec::from_iter(self.rows.keys().copied());
+        self.send_keyspaces(session, &keyspaces)
     }
 
     pub fn send_players(&mut self, session: &mut Session) -> Result<(), Fault> {
@@ -101,21 +101,21 @@ impl Buffer {
         Ok(())
     }
 
-    pub fn send_shelves(
+    pub fn send_keyspaces(
         &mut self,
         session: &mut Session,
-        shelves: &[Keyspace],
+        keyspaces: &[Keyspace],
     ) -> Result<(), Fault> {
         let mut written: Vec<Vec<Value>> = Vec::new();
-        for shelf in shelves {
+        for keyspace in keyspaces {
             let mut deleted = Vec::new();
-            for (key, value) in self.rows.remove(shelf).unwrap_or_default() {
+            for (key, value) in self.rows.remove(keyspace).unwrap_or_default() {
                 match value {
-                    Some(value) => written.push(vec![shelf.0.into(), key.into(), value.into()]),
+                    Some(value) => written.push(vec![keyspace.0.into(), key.into(), value.into()]),
                     None => deleted.push(key),
                 }
             }
-            let delete = format!("DELETE FROM $shelves WHERE shelf = '{}' AND item", shelf.0);
+            let delete = format!("DELETE FROM $shelves WHERE shelf = '{}' AND item", keyspace.0);
             session.with_keys(&delete, deleted.iter().map(String::as_str))?;
         }
         written.chunks(ROWS_A_STATEMENT).try_for_each(|rows| session.put_cells("shelves", rows))

@@ -136,7 +136,7 @@ pub(super) fn cells(row: &Row) -> Result<(&'static str, Vec<Value>), Fault> {
     }
     Ok(match row {
         Row::Id(id) => row!("store": 1, FORMAT_VERSION, id.to_string(), 0, "", 0),
-        // `resting` follows the shelf of holders, and is set with that.
+        // `resting` follows the keyspace of holders, and is set with that.
         Row::Record(record) => {
             let Record { player, name, last, saved_at, state, .. } = record;
             let world = last.as_ref().map(|last| last.world.as_str());
@@ -151,8 +151,8 @@ pub(super) fn cells(row: &Row) -> Result<(&'static str, Vec<Value>), Fault> {
         }
         Row::Deleted(player, generation) => row!("deleted": player.as_str(), generation.0),
         Row::Sanction(player, sanction) => row!("sanctions": player.as_str(), json(sanction)?),
-        Row::Shelved { shelf, key, value } => {
-            row!("shelves": shelf.as_str(), key.as_str(), value.as_slice())
+        Row::Keyed { keyspace, key, value } => {
+            row!("shelves": keyspace.as_str(), key.as_str(), value.as_slice())
         }
     })
 }

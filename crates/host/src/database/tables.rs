@@ -140,33 +140,33 @@ impl Tables for Term {
         }
     }
 
-    fn get_row(&mut self, shelf: Keyspace, key: &str) -> Result<Option<Vec<u8>>> {
-        if let Some(value) = self.buffer.row(shelf, key) {
+    fn get_row(&mut self, keyspace: Keyspace, key: &str) -> Result<Option<Vec<u8>>> {
+        if let Some(value) = self.buffer.row(keyspace, key) {
             return Ok(value.clone());
         }
         let query = "SELECT value FROM $shelves WHERE shelf = ? AND item = ?";
-        let value: Option<Vec<u8>> = self.session.row(query, (shelf.0, key))?;
-        self.buffer.remember(shelf, key, value.as_deref());
+        let value: Option<Vec<u8>> = self.session.row(query, (keyspace.0, key))?;
+        self.buffer.remember(keyspace, key, value.as_deref());
         Ok(value)
     }
 
     fn scan_rows(
         &mut self,
-        shelf: Keyspace,
+        keyspace: Keyspace,
         prefix: &str,
         after: Option<&str>,
         limit: usize,
     ) -> Result<Vec<KeyValue>> {
-        self.buffer.send_shelves(&mut self.session, &[shelf])?;
+        self.buffer.send_keyspaces(&mut self.session, &[keyspace])?;
         let query = "SELECT item, value FROM $shelves
                      WHERE shelf = ? AND item >= ? AND item > ? AND item < ? ORDER BY item LIMIT ?";
         // No UTF-8 holds the byte FF.
         let end = [prefix.as_bytes(), &[0xFF]].concat();
-        self.session.all(query, (shelf.0, prefix, after.unwrap_or(""), end, limit))
+        self.session.all(query, (keyspace.0, prefix, after.unwrap_or(""), end, limit))
     }
 
-    fn put_row(&mut self, shelf: Keyspace, key: &str, value: Option<&[u8]>) -> Result {
-        self.buffer.put_row(shelf, key, value);
+    fn put_row(&mut self, keyspace: Keyspace, key: &str, value: Option<&[u8]>) -> Result {
+        self.buffer.put_row(keyspace, key, value);
         self.send_if_full()
     }
 }

@@ -49,11 +49,11 @@ pub fn summary(database: &Database) -> Result<Option<Summary>, Error> {
         }
         session.check_unleased()?;
         let players = session.one("SELECT COUNT(*) FROM $players")?;
-        let shelved = session.row::<u8>(
+        let keyed = session.row::<u8>(
             "SELECT 1 FROM $shelves WHERE shelf NOT IN (?, ?, ?) LIMIT 1",
             (Keyspace::ACCOUNTS.0, Keyspace::ANSWERS.0, Keyspace::STATE.0),
         )?;
-        Ok(Some(Summary { players, is_empty: players == 0 && shelved.is_none() }))
+        Ok(Some(Summary { players, is_empty: players == 0 && keyed.is_none() }))
     })
 }
 
@@ -195,8 +195,8 @@ impl Session {
         self.each("SELECT player, generation FROM $deleted", (), |(player, generation)| {
             take(Row::Deleted(from_text(player)?, Generation(generation)))
         })?;
-        self.each("SELECT shelf, item, value FROM $shelves", (), |(shelf, key, value)| {
-            take(Row::Shelved { shelf, key, value })
+        self.each("SELECT shelf, item, value FROM $shelves", (), |(keyspace, key, value)| {
+            take(Row::Keyed { keyspace, key, value })
         })?;
         self.sanctions()?
             .into_iter()

@@ -9,7 +9,7 @@ use super::{Fault, Session, Term};
 use crate::mesh::vault::{Holder, Tables, begin_upgrade, refold_keyspaces};
 use crate::model::{Name, PlayerId};
 
-/// What schema 1 has in columns, and today's on shelves.
+/// What schema 1 has in columns, and today's in keyspaces.
 pub(super) struct Outdated {
     online: Vec<PlayerId>,
     condemned: Option<String>,

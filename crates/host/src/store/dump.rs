@@ -8,8 +8,8 @@ use rusqlite::Connection;
 use serde::Serialize;
 use sha2::{Digest as _, Sha256};
 
+use super::keyspaces::{Table, put_shelved, with_tables};
 use super::rows::{Text, execute};
-use super::shelves::{Table, put_shelved, with_tables};
 use super::vault;
 use super::{Fault, Image, file};
 use crate::mesh::replica::{Rows, Value};
@@ -25,8 +25,8 @@ pub enum Row {
     Quarantined(Quarantined),
     Deleted(PlayerId, Generation),
     Sanction(PlayerId, Sanction),
-    Shelved {
-        shelf: String,
+    Keyed {
+        keyspace: String,
         key: String,
         #[serde(with = "hex")]
         value: Vec<u8>,
@@ -39,18 +39,20 @@ impl Row {
         const LEFT_OUT: [Keyspace; 3] =
             [Keyspace::PLAYER_NAMES, Keyspace::BY_NAME, Keyspace::COUNTS];
         let value = value.checked::<Fault>(row)?;
-        let (shelf, key) = row.split_once('/').unwrap_or_default();
-        let parsed = match shelf {
-            _ if LEFT_OUT.iter().any(|it| it.0 == shelf) => return Ok(None),
-            _ if shelf == Keyspace::PLAYERS.0 => serde_json::from_slice(&value).map(Self::Record),
-            _ if shelf == Keyspace::QUARANTINE.0 => {
+        let (keyspace, key) = row.split_once('/').unwrap_or_default();
+        let parsed = match keyspace {
+            _ if LEFT_OUT.iter().any(|it| it.0 == keyspace) => return Ok(None),
+            _ if keyspace == Keyspace::PLAYERS.0 => {
+                serde_json::from_slice(&value).map(Self::Record)
+            }
+            _ if keyspace == Keyspace::QUARANTINE.0 => {
                 serde_json::from_slice(&value).map(Self::Quarantined)
             }
-            _ if shelf == Keyspace::DELETED.0 => serde_json::from_value(key.into())
+            _ if keyspace == Keyspace::DELETED.0 => serde_json::from_value(key.into())
                 .and_then(|player| Ok(Self::Deleted(player, serde_json::from_slice(&value)?))),
-            _ if shelf == Keyspace::SANCTIONS.0 => serde_json::from_value(key.into())
+            _ if keyspace == Keyspace::SANCTIONS.0 => serde_json::from_value(key.into())
                 .and_then(|player| Ok(Self::Sanction(player, serde_json::from_slice(&value)?))),
-            _ => Ok(Self::Shelved { shelf: shelf.into(), key: key.into(), value }),
+            _ => Ok(Self::Keyed { keyspace: keyspace.into(), key: key.into(), value }),
         };
         parsed.map(Some).map_err(|error| Fault::Damaged(format!("{row:?}: {error}")))
     }
@@ -115,8 +117,8 @@ impl Draft {
                 Keyspace::DELETED.put(tables, player.as_str(), generation)
             }
             Row::Sanction(player, sanction) => tables.put_sanction(player, Some(*sanction)),
-            Row::Shelved { shelf, key, value } => {
-                Ok(put_shelved(db, shelf, key, value.clone()).map_err(Fault::from)?)
+            Row::Keyed { keyspace, key, value } => {
+                Ok(put_shelved(db, keyspace, key, value.clone()).map_err(Fault::from)?)
             }
         })
     }

@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 
 use super::error::Fault;
 use super::file::{self, Kind};
+use super::keyspaces::{Outcome, VaultTables, value, with_tables};
 use super::rows::{Text, execute, text};
-use super::shelves::{Outcome, VaultTables, value, with_tables};
 use super::{node, vault};
 use crate::mesh::replica;
 use crate::mesh::stored::{StoreId, Stored};

@@ -11,8 +11,8 @@ use serde::de::DeserializeOwned;
 
 use super::error::{Fault, StoreError};
 use super::file::{self, Kind, StoreFile, new_id};
+use super::keyspaces::{put_rows, value};
 use super::rows::{execute, table_of_rows};
-use super::shelves::{put_rows, value};
 use super::{StateFolder, Store, upgrade};
 use crate::mesh::replica::Value;
 use crate::mesh::stored::{Meta, StoreId, Stored, Write};

@@ -10,8 +10,8 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::value::RawValue;
 
+use super::keyspaces::{put_shelved, with_tables};
 use super::rows::text;
-use super::shelves::{put_shelved, with_tables};
 use super::{Fault, node, vault};
 use crate::mesh::stored::{Custody, Entry, Held, Meta, Op, Registration, Serial, Write};
 use crate::mesh::vault::{
@@ -76,8 +76,8 @@ pub(super) fn vault_from_2(db: &Connection) -> Result<Vec<String>, Fault> {
         })
     })?;
     take_table(db, "shelves", "shelf, key, value", |row| {
-        let (shelf, key, bytes): (String, String, _) = row.try_into()?;
-        Ok(put_shelved(db, &shelf, &key, bytes)?)
+        let (keyspace, key, bytes): (String, String, _) = row.try_into()?;
+        Ok(put_shelved(db, &keyspace, &key, bytes)?)
     })?;
     take_table(db, "sanctions", "player, sanction", |row| {
         let (player, sanction) = (text(row, 0)?, json(row, 1)?);

@@ -9,8 +9,8 @@ use std::sync::Arc;
 use rusqlite::{Connection, OptionalExtension};
 
 use super::file::{Kind, StoreFile};
+use super::keyspaces::{Outcome, Table, put_rows, value};
 use super::rows::{Text, execute, table_of_rows};
-use super::shelves::{Outcome, Table, put_rows, value};
 use super::{Fault, StateFolder, Store, StoreError, upgrade};
 use crate::mesh::replica::{self, Disk, Rows, Value, Write};
 use crate::mesh::stored::StoreId;

@@ -83,7 +83,6 @@ requests! {
         pub meta: Option<Option<Json>>,
     }
 
-    /// `world-unregister`, `world-stop`, `world-load` and `trace`.
     pub struct OneWorld {
         pub world: WorldName,
     }
@@ -131,7 +130,6 @@ requests! {
         pub players: Vec<Update>,
     }
 
-    /// `load` and `player-delete`.
     pub struct OnePlayer {
         pub player: PlayerId,
     }
@@ -181,7 +179,7 @@ requests! {
         pub ticket: Ticket,
     }
 
-    /// `player-find` and `player-lookup`, which need exactly one of the two.
+    /// Exactly one of the two must be given.
     pub struct PlayerOrName {
         pub player: Option<PlayerId>,
         pub name: Option<PlayerName>,
@@ -234,7 +232,6 @@ requests! {
         pub epoch: Option<Epoch>,
     }
 
-    /// `player-export` and `quarantine-list`.
     #[derive(Clone, Serialize)]
     pub struct Page {
         pub after: Option<PlayerId>,

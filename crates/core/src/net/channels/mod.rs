@@ -126,8 +126,8 @@ impl Part for Channels {
     type Uses<'a> = Standalone;
 
     const COMMANDS: &'static [Command<Self>] = commands! {
-        "subscribe" => subscribe [prompt, waits] -> Subscribed,
-        "unsubscribe" => unsubscribe [prompt],
+        "subscribe" => subscribe [at_once, waits] -> Subscribed,
+        "unsubscribe" => unsubscribe [at_once],
     };
 
     /// `seq` goes on from the store's ceiling, or from the clock if the store is new.

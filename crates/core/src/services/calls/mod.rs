@@ -54,8 +54,8 @@ impl Part for Calls {
     type Uses<'a> = Uses<'a>;
 
     const COMMANDS: &'static [Command<Self>] = commands! {
-        "world-call" => world_call [once, prompt, waits] -> Answer,
-        "world-answer" => world_answer [once, prompt],
+        "world-call" => world_call [once, at_once, waits] -> Answer,
+        "world-answer" => world_answer [once, at_once],
     };
 
     fn clean_up(&mut self, _: &mut Context, _: &mut Uses, ended: &Ended) {

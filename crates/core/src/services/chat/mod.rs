@@ -55,8 +55,8 @@ impl Part for Chat {
     type Uses<'a> = Uses<'a>;
 
     const COMMANDS: &'static [Command<Self>] = commands! {
-        "publish" => publish [once, prompt],
-        "speak" => speak [once, prompt, waits] -> reply::Spoken,
+        "publish" => publish [once, at_once],
+        "speak" => speak [once, at_once, waits] -> reply::Spoken,
         "player-kick" => player_kick [once, waits, operator_only] -> reply::Text,
     };
 

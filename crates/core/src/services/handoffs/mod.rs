@@ -66,7 +66,7 @@ impl Part for Handoffs {
         "handoff" => handoff [once, waits] -> reply::HandedOff,
         "handoff-party" => handoff_party [once, waits] -> reply::PartyHandedOff,
         "ticket-issue" => ticket_issue [once, waits] -> reply::HandedOff,
-        "handshake-answer" => handshake_answer [once, prompt],
+        "handshake-answer" => handshake_answer [once, at_once],
         "claim" => claim [once, waits] -> reply::Claimed,
     };
 

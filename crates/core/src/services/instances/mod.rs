@@ -70,8 +70,8 @@ impl Part for Instances {
         "world-stop" => world_stop [once, waits],
         "world-load" => world_load [waits] -> instances::WorldState,
         "world-save" => world_save [once, waits] -> instances::WorldSaved,
-        "instance-list" => instance_list [prompt] -> instances::Listed,
-        "instance-log" => instance_log [prompt, waits, operator_only] -> instances::Log,
+        "instance-list" => instance_list [at_once] -> instances::Listed,
+        "instance-log" => instance_log [at_once, waits, operator_only] -> instances::Log,
         "template-restart" => template_restart [once, waits, operator_only] -> instances::Restarted,
     };
 

@@ -45,8 +45,8 @@ impl Part for Maps {
     type Uses<'a> = Uses<'a>;
 
     const COMMANDS: &'static [Command<Self>] = commands! {
-        "map-view" => map_view [prompt, waits] -> map::View,
-        "map-info" => map_info [prompt, waits] -> map::MapInfo,
+        "map-view" => map_view [at_once, waits] -> map::View,
+        "map-info" => map_info [at_once, waits] -> map::MapInfo,
         "map-list" => map_list [waits] -> map::Maps,
         "map-create" => map_create [once, waits] -> map::Created,
         "map-set" => map_set [once, waits],

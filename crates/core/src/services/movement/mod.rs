@@ -107,10 +107,10 @@ impl Part for Movement {
     type Uses<'a> = Uses<'a>;
 
     const COMMANDS: &'static [Command<Self>] = commands! {
-        "wtl" => walk_line [prompt, waits],
-        "d" => walk_shorthand [prompt, waits],
-        "d3" => walk_curve [prompt, waits],
-        "player-position" => player_position [prompt, waits] -> Positioned,
+        "wtl" => walk_line [at_once, waits],
+        "d" => walk_shorthand [at_once, waits],
+        "d3" => walk_curve [at_once, waits],
+        "player-position" => player_position [at_once, waits] -> Positioned,
     };
 
     fn clean_up(&mut self, cx: &mut Context, uses: &mut Uses, ended: &Ended) {

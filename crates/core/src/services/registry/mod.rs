@@ -39,8 +39,8 @@ impl Part for Registry {
         "world-register" => world_register [waits, registers] -> reply::Registered,
         "world-update" => world_update [registers],
         "world-unregister" => world_unregister [once, registers],
-        "world-resolve" => world_resolve [prompt, waits] -> reply::World,
-        "world-list" => world_list [prompt] -> reply::Worlds,
+        "world-resolve" => world_resolve [at_once, waits] -> reply::World,
+        "world-list" => world_list [at_once] -> reply::Worlds,
     };
 
     fn clean_up(&mut self, _: &mut Context, _: &mut Uses, ended: &Ended) {

@@ -37,7 +37,7 @@ impl Part for StatusReport {
     type Uses<'a> = Uses<'a>;
 
     const COMMANDS: &'static [Command<Self>] = commands! {
-        "mesh-status" => mesh_status [prompt] -> Status,
+        "mesh-status" => mesh_status [at_once] -> Status,
     };
 
     /// This part keeps nothing: it only reads the other parts.

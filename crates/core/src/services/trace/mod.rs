@@ -29,7 +29,7 @@ impl Part for Tracing {
     type Uses<'a> = Uses<'a>;
 
     const COMMANDS: &'static [Command<Self>] = commands! {
-        "trace" => trace [prompt, operator_only],
+        "trace" => trace [at_once, operator_only],
     };
 
     fn clean_up(&mut self, cx: &mut Context, uses: &mut Uses, ended: &Ended) {

@@ -1,4 +1,4 @@
-//! The table of the vault's file that has all its shelves. A row's key starts with its shelf's name.
+//! The table of the vault's file that has all its keyspaces. A row's key starts with its keyspace's name.
 
 use rusqlite::{Connection, OptionalExtension, Row};
 
@@ -39,14 +39,14 @@ pub(super) fn put_rows(db: &Connection, changes: &[RowChange]) -> rusqlite::Resu
     })
 }
 
-/// For a shelf that is known only by its stored name.
+/// For a keyspace that is known only by its stored name.
 pub(super) fn put_shelved(
     db: &Connection,
-    shelf: &str,
+    keyspace: &str,
     key: &str,
     bytes: Vec<u8>,
 ) -> rusqlite::Result<()> {
-    let key = Keyspace::key(shelf, key);
+    let key = Keyspace::key(keyspace, key);
     let value = Value::new(&key, bytes);
     put_rows(db, &[(key, Some(value))])
 }
