@@ -39,17 +39,6 @@ fn seeds_keep_the_promises() {
     Batch::from_env(0..300).run();
 }
 
-/// The leader gets its copy by a fetch, and must still count the other voters as caught up.
-#[test]
-fn the_voters_change_under_a_leader_that_has_fetched_its_rows() {
-    let outcome = run_seed(45844, None, Detail::Story);
-    assert_eq!(outcome.failure, None);
-    assert!(
-        outcome.trace.contains("n0 logs Info: fetching the vault from n3"),
-        "the seed means another run now"
-    );
-}
-
 #[test]
 fn a_seed_gives_the_same_trace_twice() {
     for seed in 0..8 {

@@ -460,3 +460,32 @@ fn a_mirror_is_not_made_the_vault_by_forgetting_itself() {
         assert_eq!(sim.env.disks.vault.id, store);
     });
 }
+
+#[test]
+fn a_leader_that_has_fetched_its_rows_counts_the_other_voters_as_caught_up() {
+    replicated(Plan::calm(4), |sim| {
+        let voters = sim.hosts[0].status().vault_copies.unwrap().voters;
+        let voters = Vec::from_iter(voters.iter().map(|node| number(node.as_str()).unwrap()));
+        let first = sim.leader();
+        let others = Vec::from_iter(voters.iter().copied().filter(|host| *host != first));
+        let (absent, retired) = (others[0], others[1]);
+        // The fourth node's log begins after all that the absent voter has.
+        sim.kill(absent);
+        sim.log_in(first, 0);
+        sim.env.voters.remove(&node_name(retired));
+        sim.reload_all();
+        sim.run_for(5000);
+        sim.save(first, 0);
+        for _ in 0..20 {
+            sim.kill(sim.leader());
+            sim.hosts[absent].boot(&mut sim.env);
+            sim.run_for(5000);
+            sim.heal();
+            sim.await_copies();
+            if sim.leader() == absent {
+                return;
+            }
+        }
+        panic!("n{absent} never leads");
+    });
+}
