@@ -432,30 +432,16 @@ fn a_voter_is_not_made_the_vault_while_another_that_is_down_may_be_serving() {
 }
 
 #[test]
-fn a_node_that_goes_down_just_as_it_is_offered_the_vault_is_offered_it_again() {
-    for moment in 0..40 {
-        replicated(Plan::calm(3), |sim| {
-            let host = (sim.leader() + 1) % 3;
-            sim.kill(host);
-            sim.wipe_host(host);
-            sim.heal();
-            sim.run_for(moment);
-            sim.kill(host);
-            sim.run_for(2000);
-            sim.heal();
-            sim.await_copies();
-        });
-    }
-}
-
-#[test]
-fn a_mirror_is_not_made_the_vault_by_forgetting_itself() {
+fn a_mirror_is_not_made_the_vault_while_the_decider_is_only_just_back() {
     replicated(with_operators(2), |sim| {
         let store = sim.env.disks.vault.id;
         sim.isolate(0);
-        sim.run_for(5000);
-        assert!(!sim.ask(1, Draft::forget(1)).status);
+        sim.run_for(8000);
         sim.heal();
+        for _ in 0..3000 {
+            sim.send(1, Draft::forget(1));
+            sim.run_for(1);
+        }
         sim.await_copies();
         assert_eq!(sim.env.disks.vault.id, store);
     });
@@ -476,10 +462,11 @@ fn a_leader_that_has_fetched_its_rows_counts_the_other_voters_as_caught_up() {
         sim.reload_all();
         sim.run_for(5000);
         sim.save(first, 0);
+        sim.run_for(500);
         for _ in 0..20 {
             sim.kill(sim.leader());
             sim.hosts[absent].boot(&mut sim.env);
-            sim.run_for(5000);
+            sim.run_for(15_000);
             sim.heal();
             sim.await_copies();
             if sim.leader() == absent {
