@@ -1,8 +1,6 @@
 //! How often things have happened, for `mesh-status` and for the simulator's proof that it reaches
 //! the rare paths.
 
-use std::fmt::Debug;
-
 macro_rules! counters {
     ($($(#[$doc:meta])* $name:ident,)*) => {
         #[derive(Debug, Default)]

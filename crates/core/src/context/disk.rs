@@ -1,6 +1,5 @@
 //! What the node knows of its disk, so that the operator hears of trouble before a write fails.
 
-use std::fmt::Debug;
 use std::time::Duration;
 
 use super::Context;

@@ -3,7 +3,6 @@
 //! Every failed reply and every ended connection passes here, so a new limit or a new cause shows in
 //! `attention` and in the metrics without a line of its own.
 
-use std::fmt::Debug;
 use std::time::Duration;
 
 use super::Context;

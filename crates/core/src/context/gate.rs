@@ -5,7 +5,6 @@
 //! inputs, so the writes of one input are always one transaction.
 
 use std::collections::VecDeque;
-use std::fmt::Debug;
 
 use bytes::Bytes;
 

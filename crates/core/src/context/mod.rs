@@ -19,7 +19,6 @@ mod turn;
 pub(crate) mod vault;
 
 use std::collections::VecDeque;
-use std::fmt::Debug;
 use std::time::Duration;
 
 use rand_chacha::ChaCha12Rng;

@@ -5,7 +5,6 @@
 //! part when the request has ended, for whatever reason.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Debug;
 use std::time::Duration;
 
 use serde::Serialize;

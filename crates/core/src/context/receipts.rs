@@ -8,7 +8,6 @@
 //! can be read from the record again.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::fmt::Debug;
 use std::time::Duration;
 
 use serde::Serialize;

@@ -1,7 +1,6 @@
 //! Taking a zone's requests, replying to each exactly once, and sending events.
 
 use std::collections::BTreeSet;
-use std::fmt::Debug;
 
 use serde::Serialize;
 use serde_json::value::RawValue;

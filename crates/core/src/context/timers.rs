@@ -3,7 +3,6 @@
 //! A key has at most one deadline, so a timer that is set twice fires once.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Debug;
 use std::time::Duration;
 
 use crate::model::Moment;

@@ -1,7 +1,5 @@
 //! How a part declares its commands.
 
-use std::fmt::Debug;
-
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 
 use super::Part;

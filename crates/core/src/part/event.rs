@@ -3,7 +3,6 @@
 //! An event is handled within the input that has caused it: as soon as the part that emits it has
 //! returned, by every part in the order of the router's table.
 
-use std::fmt::Debug;
 use std::time::Duration;
 
 use crate::ConnId;

@@ -2,7 +2,6 @@
 //! [`Players::let_go`], which keep the store, the indexes and the other nodes in step.
 
 use std::collections::BTreeMap;
-use std::fmt::Debug;
 use std::sync::Arc;
 
 use super::roster::Presence;

@@ -14,7 +14,6 @@ mod saving;
 mod seats;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Debug;
 
 use serde::{Deserialize, Serialize};
 

@@ -4,7 +4,6 @@
 //! sighting, and the one with the highest epoch counts.
 
 use std::collections::BTreeMap;
-use std::fmt::Debug;
 use std::ops::Bound;
 
 use serde::{Deserialize, Serialize};

@@ -5,7 +5,6 @@
 //! seat is stored before its ticket leaves the node.
 
 use std::collections::BTreeSet;
-use std::fmt::Debug;
 
 use super::{Players, Timer};
 use crate::context::{Context, Handled};

@@ -6,7 +6,6 @@ mod hosting;
 mod pin;
 mod replica;
 
-use std::fmt::Debug;
 use std::time::Duration;
 
 use self::replica::ReplicaLink;

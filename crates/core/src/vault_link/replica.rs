@@ -1,7 +1,6 @@
 //! A node's care for the replica on its host: its clock, its view of the mesh, and its packets.
 
 use std::collections::BTreeSet;
-use std::fmt::Debug;
 
 use bytes::Bytes;
 

@@ -4,7 +4,6 @@
 //! those that can be entered.
 
 use std::collections::BTreeMap;
-use std::fmt::Debug;
 use std::ops::Bound;
 
 use serde::{Deserialize, Serialize};

@@ -4,7 +4,6 @@
 //! the world keeps its name and its players for the `resume` time.
 
 use std::collections::BTreeMap;
-use std::fmt::Debug;
 
 use super::directory::{Endpoint, Listing};
 use super::options::WorldOptions;

@@ -6,7 +6,6 @@ mod hosted;
 mod options;
 
 use std::collections::BTreeMap;
-use std::fmt::Debug;
 
 use serde::{Deserialize, Serialize};
 

@@ -1,7 +1,6 @@
 //! The settings of a world, as `world-register` and `world-update` give them, and their checks.
 
 use std::collections::BTreeSet;
-use std::fmt::Debug;
 
 use crate::model::limits::named;
 use crate::model::{Json, PlayerId};

@@ -6,7 +6,6 @@
 mod stopwatch;
 mod wall;
 
-use std::fmt::Debug;
 use std::ops::Range;
 use std::time::Duration;
 

@@ -3,7 +3,6 @@
 //! A process that was stopped, swapped out or on a stalled machine can tell by one sign: it is woken
 //! much later than it asked. It cannot tell when the pause began, so none of that wait is counted.
 
-use std::fmt::Debug;
 use std::time::Duration;
 
 use crate::model::Moment;

@@ -1,7 +1,6 @@
 //! Who gets a place when there are too few. A zone can be refused; an operator or a peer never is.
 
 use std::collections::BTreeSet;
-use std::fmt::Debug;
 use std::time::Duration;
 
 use serde_json::value::RawValue;

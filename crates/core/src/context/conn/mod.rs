@@ -9,7 +9,6 @@ mod send_buffer;
 mod table;
 
 use std::collections::BTreeSet;
-use std::fmt::Debug;
 use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};

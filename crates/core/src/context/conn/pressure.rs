@@ -1,7 +1,6 @@
 //! Back-pressure: a zone that sends faster than the disk, a link or a reader can take is read more
 //! slowly. It waits only for what is making progress, so nobody waits for what has stopped.
 
-use std::fmt::Debug;
 use std::time::Duration;
 
 use crate::ConnId;

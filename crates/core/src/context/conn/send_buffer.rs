@@ -2,8 +2,6 @@
 //!
 //! Bytes leave in the order in which they were queued, whether they were copied in or are shared.
 
-use std::fmt::Debug;
-
 use bytes::{Bytes, BytesMut};
 
 /// From this size on, bytes that go to several connections are shared instead of copied, although

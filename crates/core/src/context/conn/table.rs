@@ -1,7 +1,6 @@
 //! The connections and their buffers. What is queued for each is counted, and so bounded.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::fmt::Debug;
 use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};

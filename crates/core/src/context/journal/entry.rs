@@ -1,7 +1,6 @@
 //! What a journal is made of. The JSON is part of the node's store, and of the peer protocol.
 
 use std::collections::BTreeSet;
-use std::fmt::Debug;
 
 use serde::{Deserialize, Serialize};
 

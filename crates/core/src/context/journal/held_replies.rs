@@ -2,7 +2,6 @@
 //! change.
 
 use std::collections::BTreeMap;
-use std::fmt::Debug;
 
 use crate::ConnId;
 use crate::context::gate::{Effect, Gate};

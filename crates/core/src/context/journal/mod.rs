@@ -8,7 +8,6 @@ mod entry;
 mod held_replies;
 
 use std::collections::BTreeMap;
-use std::fmt::Debug;
 use std::mem;
 use std::sync::Arc;
 

@@ -6,7 +6,6 @@
 mod packet;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Debug;
 use std::time::Duration;
 
 use self::packet::VaultBinding;

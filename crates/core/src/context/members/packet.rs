@@ -1,8 +1,6 @@
 //! The packets that belong to no part. Their JSON is the peer protocol: variants and fields may be
 //! added, and a node ignores those that it does not know.
 
-use std::fmt::Debug;
-
 use serde::{Deserialize, Serialize};
 
 use crate::model::NodeName;

@@ -6,7 +6,6 @@ mod questions;
 mod sync;
 
 use std::collections::BTreeMap;
-use std::fmt::Debug;
 
 use self::questions::Asked;
 pub(crate) use self::sync::Fence;

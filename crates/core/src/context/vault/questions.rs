@@ -3,8 +3,6 @@
 //! Each is asked again of the next leader. Once a change has been sent, it waits for its answer for as
 //! long as that takes, because a request that fails must have changed nothing.
 
-use std::fmt::Debug;
-
 use super::VaultClient;
 use crate::context::replies::{Caller, Handled};
 use crate::context::{Context, Timer};

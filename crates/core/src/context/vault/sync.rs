@@ -2,7 +2,6 @@
 //! starting over when it has fenced this node.
 
 use std::collections::BTreeMap;
-use std::fmt::Debug;
 use std::time::Duration;
 
 use crate::ConnId;

@@ -9,7 +9,6 @@ mod replay;
 mod subscriptions;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Debug;
 use std::sync::Arc;
 
 use bytes::BytesMut;

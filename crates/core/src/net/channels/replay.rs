@@ -1,7 +1,6 @@
 //! The recent events of all channels, for `subscribe` with `after`.
 
 use std::collections::VecDeque;
-use std::fmt::Debug;
 use std::ops::Range;
 use std::sync::Arc;
 

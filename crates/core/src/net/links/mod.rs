@@ -5,7 +5,6 @@ mod sign_in;
 mod traffic;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Debug;
 use std::time::Duration;
 
 pub use self::sign_in::{Dialler, NOT_A_NODE, SignInError, VerifiedListener, accepted};

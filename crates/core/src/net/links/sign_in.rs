@@ -6,7 +6,6 @@
 //!
 //! A probe is the same sign-in, after which the listener hangs up and keeps the link that it has.
 
-use std::fmt::Debug;
 use std::ops::RangeInclusive;
 
 use bytes::Bytes;

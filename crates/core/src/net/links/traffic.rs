@@ -4,7 +4,6 @@
 //! streams acknowledge from end to end.
 
 use std::collections::BTreeSet;
-use std::fmt::Debug;
 use std::time::Duration;
 
 use bytes::Bytes;

@@ -4,7 +4,6 @@ mod reload;
 mod sign_in;
 
 use std::collections::BTreeMap;
-use std::fmt::Debug;
 
 use self::reload::ReloadRequest;
 use crate::ConnId;

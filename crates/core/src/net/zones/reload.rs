@@ -4,8 +4,6 @@
 //! connection may also sign in with the role `reload`, which gets one reload and nothing else, if
 //! its token is in force or is on the disk.
 
-use std::fmt::Debug;
-
 use serde::Deserialize;
 use serde_json::value::RawValue;
 

@@ -1,7 +1,6 @@
 //! `world-call`: a question from any zone to a world, and its answer. It is asked at most once.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Debug;
 
 use serde::{Deserialize, Serialize};
 

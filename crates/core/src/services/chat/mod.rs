@@ -6,7 +6,6 @@ mod speak;
 mod tasks;
 
 use std::collections::{BTreeMap, VecDeque};
-use std::fmt::Debug;
 
 use serde::{Deserialize, Serialize};
 

@@ -4,7 +4,6 @@
 //! that may have been done is never tried again.
 
 use std::collections::VecDeque;
-use std::fmt::Debug;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};

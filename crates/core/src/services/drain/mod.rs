@@ -3,7 +3,6 @@
 //! It is stored, so only the operator ends it: a crash must not let players back onto a host that
 //! is about to be taken away.
 
-use std::fmt::Debug;
 use std::time::Duration;
 
 use crate::context::{Caller, Context, Handled};
@@ -70,7 +69,7 @@ impl Timed<Timer> for Drain {
 }
 
 impl Drain {
-    pub fn drain(
+    fn drain(
         &mut self,
         cx: &mut Context,
         uses: &mut Uses,

@@ -3,8 +3,6 @@
 //! The world's node checks the world's options and its room, and asks the zone if the world wants
 //! that. It accepts or declines a party as a whole.
 
-use std::fmt::Debug;
-
 use super::protocol::{Offer, Packet, Visit, Welcome};
 use super::{Handoffs, Timer, Uses};
 use crate::ConnId;

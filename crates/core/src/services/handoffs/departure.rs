@@ -3,7 +3,6 @@
 //! Until that node accepts, nothing has changed but that the players are frozen. So after any failure
 //! they are still their zone's.
 
-use std::fmt::Debug;
 use std::time::Duration;
 
 use super::protocol::{Offer, Packet, Visit};

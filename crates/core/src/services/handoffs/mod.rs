@@ -13,7 +13,6 @@ mod link_template;
 mod protocol;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Debug;
 
 use self::arrival::Handshake;
 use self::departure::Departure;

@@ -1,7 +1,5 @@
 //! What the two nodes of a handoff say to each other.
 
-use std::fmt::Debug;
-
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Epoch, Json, Position, Ticket, TicketHash, WorldName};

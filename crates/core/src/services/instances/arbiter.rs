@@ -7,7 +7,6 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
-use std::fmt::Debug;
 use std::time::Duration;
 
 use super::protocol::{Goal, Packet, Subject, Verdict};

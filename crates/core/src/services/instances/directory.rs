@@ -4,7 +4,6 @@
 //! the `resume` time, as its worlds do, and nobody starts them elsewhere meanwhile.
 
 use std::collections::BTreeMap;
-use std::fmt::Debug;
 use std::time::Duration;
 
 use super::protocol::{Entry, Offering, Packet, Subject};

@@ -3,7 +3,6 @@
 //! Each question is answered once. A question about an instance that is starting or stopping waits
 //! with that instance, and is considered again when the instance has changed.
 
-use std::fmt::Debug;
 use std::sync::Arc;
 use std::time::Duration;
 

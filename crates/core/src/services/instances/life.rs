@@ -5,7 +5,6 @@
 //! and its token until it is gone.
 
 use std::collections::BTreeMap;
-use std::fmt::Debug;
 use std::mem;
 use std::time::Duration;
 

@@ -1,7 +1,5 @@
 //! What nodes say to each other about instances. The JSON is part of the peer protocol.
 
-use std::fmt::Debug;
-
 use serde::{Deserialize, Serialize};
 
 use super::Order;

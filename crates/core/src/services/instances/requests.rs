@@ -1,7 +1,6 @@
 //! The requests that an instance's host carries out, from any node: stop, log and restart.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Debug;
 use std::time::Duration;
 
 use super::protocol::{Packet, Request};

@@ -1,6 +1,5 @@
 //! What a host does for a template as a whole: warm instances, back-off, restarts and status.
 
-use std::fmt::Debug;
 use std::time::Duration;
 
 use super::life::{Phase, Running};

@@ -4,7 +4,6 @@
 //! The request succeeds only once this node's own directory of worlds has the world, so whatever
 //! the caller does next finds it.
 
-use std::fmt::Debug;
 use std::time::Duration;
 
 use super::protocol::{Goal, Packet, Subject, Verdict};

@@ -5,7 +5,6 @@ mod inventory;
 mod shops;
 
 use std::collections::BTreeMap;
-use std::fmt::Debug;
 
 use self::shops::Order;
 use crate::context::Context;

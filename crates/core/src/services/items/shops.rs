@@ -4,8 +4,6 @@
 //! An order cannot be called back. So from its commit on, a request that cannot wait any longer has
 //! succeeded as `pending`, and a repeat of its `op` says so.
 
-use std::fmt::Debug;
-
 use super::draft::Draft;
 use super::{Items, Uses};
 use crate::ConnId;

@@ -5,7 +5,6 @@ mod queue;
 mod recall;
 
 use std::collections::BTreeMap;
-use std::fmt::Debug;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};

@@ -3,7 +3,6 @@
 //! While the vault says that a record is out, the login recalls it from its holder and asks again.
 //! A holder that does not have it says nothing: "not here" would prove nothing, for it may be moving.
 
-use std::fmt::Debug;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};

@@ -8,7 +8,6 @@
 //! Otherwise a newer version is on its way, and the vault then says whether any are left.
 
 use std::collections::BTreeSet;
-use std::fmt::Debug;
 use std::time::Duration;
 
 use crate::context::Context;

@@ -8,7 +8,6 @@ mod reading;
 mod waiting;
 
 use std::collections::BTreeMap;
-use std::fmt::Debug;
 
 use self::cache::Cache;
 pub(crate) use self::passage::Destination;

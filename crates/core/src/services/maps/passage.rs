@@ -4,8 +4,6 @@
 //! A course, and a handoff that names its world, do not depend on the vault: while that is away,
 //! cells that are not in the cache count as passable.
 
-use std::fmt::Debug;
-
 use super::cache::{CachedMap, Trust};
 use super::waiting::{ReadError, Snapshot};
 use crate::game::course::Course;

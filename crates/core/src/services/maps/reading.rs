@@ -3,7 +3,6 @@
 //! A query whose chunks are not in the cache waits for them, and is then run again.
 
 use std::collections::BTreeSet;
-use std::fmt::Debug;
 
 use super::cache::{CachedMap, Trust};
 use super::waiting::{Progress, ReadError, Reading, Requester, Snapshot};

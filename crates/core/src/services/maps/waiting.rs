@@ -4,7 +4,6 @@
 //! changed nothing until then. Those about one player keep their order.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Debug;
 
 use serde::Serialize;
 

@@ -1,7 +1,6 @@
 //! `match-cancel`. Only a party's origin can take it out, so a node that is not asks all the others.
 
 use std::collections::BTreeSet;
-use std::fmt::Debug;
 
 use super::parties::Stage;
 use super::protocol::Packet;

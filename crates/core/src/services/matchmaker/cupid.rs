@@ -6,7 +6,6 @@
 //! As with Cupid, a room opens as soon as `min` players are there, and others join it for a while.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Debug;
 use std::time::Duration;
 
 use serde::Serialize;

@@ -4,7 +4,6 @@
 //! and only then is it told. If the match closes before that, the party waits again.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Debug;
 use std::time::Duration;
 
 use super::protocol::{Formed, Packet, PartyKey};

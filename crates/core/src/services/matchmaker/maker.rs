@@ -4,7 +4,6 @@
 //! one for every queue, this is where a player is kept from queueing twice.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Debug;
 use std::time::Duration;
 
 use super::parties::already_queued;

@@ -2,7 +2,6 @@
 //! until they have arrived. Every node keeps that list, so it outlives a maker.
 
 use std::collections::BTreeMap;
-use std::fmt::Debug;
 use std::time::Duration;
 
 use super::protocol::Formed;

@@ -14,7 +14,6 @@ mod parties;
 mod protocol;
 
 use std::collections::BTreeMap;
-use std::fmt::Debug;
 use std::time::Duration;
 
 use self::cancelling::Cancelling;

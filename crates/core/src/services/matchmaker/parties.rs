@@ -2,7 +2,6 @@
 //! is cancelled, or its connection ends.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Debug;
 
 use super::protocol::{Entry, Packet};
 use super::{Matchmaker, Timer, Uses};

@@ -2,8 +2,6 @@
 //!
 //! A party gets a new serial each time that it is sent to a maker, so no late packet can touch it.
 
-use std::fmt::Debug;
-
 use serde::{Deserialize, Serialize};
 
 use crate::model::{NodeName, PlayerId, Queue, QueueName, UnixMs, WorldName};

@@ -4,7 +4,6 @@
 //! that come back as it would a zone's chat.
 
 use std::collections::BTreeSet;
-use std::fmt::Debug;
 use std::time::Duration;
 
 use crate::context::{Caller, Context, Handled};

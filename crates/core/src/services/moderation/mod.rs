@@ -1,7 +1,6 @@
 //! Mutes and bans. The vault decides them, and each node stores a copy, so they hold while it is away.
 
 use std::collections::BTreeMap;
-use std::fmt::Debug;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};

@@ -2,7 +2,6 @@
 //! keeps their place however often they turn, so that no one is left out.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::fmt::Debug;
 
 use crate::model::limits::named::OWED_COURSES;
 use crate::model::{PlayerId, WorldName};

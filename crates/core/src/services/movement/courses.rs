@@ -1,7 +1,5 @@
 //! The courses of the players whom this node holds: how one begins, ends, and crosses a handoff.
 
-use std::fmt::Debug;
-
 use super::{Movement, Packet, Uses, Walk, remove};
 use crate::ConnId;
 use crate::context::{Caller, Context, Handled, not_yours};

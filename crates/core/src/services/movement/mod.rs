@@ -12,7 +12,6 @@ mod positions;
 mod readers;
 
 use std::collections::BTreeMap;
-use std::fmt::Debug;
 
 use serde::{Deserialize, Serialize};
 

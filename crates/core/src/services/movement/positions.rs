@@ -3,7 +3,6 @@
 //! The roster lags, and has no node for a player between worlds. So after the likeliest node all are
 //! asked, again and again, and one that lacks the player says nothing.
 
-use std::fmt::Debug;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};

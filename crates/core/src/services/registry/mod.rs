@@ -4,7 +4,6 @@ mod finding;
 mod registering;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Debug;
 
 use self::finding::describe;
 use crate::ConnId;

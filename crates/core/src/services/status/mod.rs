@@ -4,8 +4,6 @@
 
 mod attention;
 
-use std::fmt::Debug;
-
 use self::attention::notes_on;
 use crate::context::{Caller, Context, Handled};
 use crate::model::NodeName;

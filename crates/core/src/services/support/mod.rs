@@ -1,7 +1,5 @@
 //! Requests about stored players, most of them the operator's. The vault answers them.
 
-use std::fmt::Debug;
-
 use crate::context::{Caller, Context, Handled};
 use crate::part::{Command, Ended, NodeEvent, Part, commands};
 use crate::players::Players;

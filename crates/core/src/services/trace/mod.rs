@@ -1,7 +1,6 @@
 //! `trace`: an operator watches the packets of one world's zone, with the secrets in them masked.
 
 use std::collections::BTreeMap;
-use std::fmt::Debug;
 
 use serde_json::value::RawValue;
 
