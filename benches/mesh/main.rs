@@ -18,6 +18,7 @@ mod process;
 mod race;
 mod redis;
 mod resting;
+mod scores;
 mod servers;
 mod stamp;
 mod starts;
@@ -55,6 +56,7 @@ enum Workload {
     Growth,
     Resting,
     Maps,
+    Scores,
 }
 
 #[derive(Parser)]
@@ -165,6 +167,9 @@ fn run_growth(options: &Options, table: &mut Table) -> Result<()> {
         }
         if options.wants(Workload::Resting) {
             resting::measure(times * options.size(100_000, 100), time, column)?;
+        }
+        if options.wants(Workload::Scores) {
+            scores::measure(times * options.size(100_000, 100), time, column);
         }
     }
     Ok(())

@@ -346,3 +346,17 @@ fn of_several_hosts_the_first_that_takes_writes_is_used() {
     let problem = wait_for_problem(&mesh["alpha"], "none of its hosts can be used");
     assert!(hosts.iter().all(|host| problem.contains(&format!("{host}: cannot reach it"))));
 }
+
+#[test]
+#[ignore = "needs MariaDB"]
+fn a_leaderboard_ranks_in_a_database() {
+    let server = MariaDb::start();
+    let mesh = mesh_on(&database_url(server.address()));
+    let mut zone = mesh["gamma"].zone();
+    crate::scores::compare_with_a_sorted_list(&mut zone, 150, 300);
+    // Folded, this name is twice as long as a key may be.
+    let (board, player) = ("\u{fdfa}".repeat(128), "\u{10ffff}".repeat(128));
+    let set =
+        zone.send_op(&player, "score-set", json!({"board": board, "player": player, "score": 1}));
+    assert_eq!(zone.reply_ok(set)["rank"], 1);
+}

@@ -67,6 +67,7 @@ mod replication;
 mod retries;
 mod scene;
 mod schema;
+mod scores;
 mod sharing;
 mod shops;
 mod slow_links;

@@ -105,6 +105,11 @@ fn the_samples_on_the_matchmakers_page_are_true() {
 }
 
 #[test]
+fn the_samples_on_the_leaderboards_page_are_true() {
+    assert!(play("docs/leaderboards.md") > 5);
+}
+
+#[test]
 fn the_samples_on_the_metronomes_page_are_true() {
     assert!(play("docs/metronome.md") > 5);
 }

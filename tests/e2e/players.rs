@@ -213,12 +213,17 @@ fn player_lookup_finds_offline_players_too() {
     let mut zone = mesh["beta"].world("Forest");
     let ann = Player::of(&zone.ok("login", json!({"player": "7", "name": "Ann"})));
     eventually_eq(|| zone.ok("player-lookup", json!({"player": 7}))["online"].take(), true);
+    let leaving = unix_ms();
     zone.ok("logout", ann.with(json!({"x": 4, "y": 5, "z": 6})));
     wait_until_home(&mut zone, "7");
+    let left = leaving..=unix_ms();
+    // An operator's change is no visit.
+    mesh["beta"].operator().ok("player-put", json!({"player": "7", "state": 1}));
 
     let found = zone.ok("player-lookup", json!({"name": "ANN"}));
     assert_has(&found, json!({"player": "7", "name": "Ann", "online": false}));
     assert_at(&found["last"], "Forest", [4.0, 5.0, 6.0]);
+    assert!(left.contains(&found["seen_at"].as_u64().unwrap()), "{found} is outside {left:?}");
     zone.err("player-lookup", json!({"name": "Nobody"}), "no-such-player");
 }
 

@@ -10,11 +10,12 @@ use crate::support::Host;
 use crate::support::schema::{SCHEMA, check_packet, choices, packets};
 
 /// The pages that together describe every packet.
-const REFERENCE: [&str; 9] = [
+const REFERENCE: [&str; 10] = [
     "protocol",
     "support",
     "instances",
     "matchmaking",
+    "leaderboards",
     "metronome",
     "movement",
     "maps",
@@ -22,7 +23,7 @@ const REFERENCE: [&str; 9] = [
     "items",
 ];
 
-fn pages() -> [String; 9] {
+fn pages() -> [String; REFERENCE.len()] {
     REFERENCE.map(|page| read(&format!("docs/{page}.md")))
 }
 

@@ -8,6 +8,14 @@ export interface AvatarSetRequest {
 
 export type AvatarSetReply = Record<string, never>;
 
+export interface BoardRemoveRequest {
+  board: string;
+}
+
+export interface BoardRemoveReply {
+  removed: boolean;
+}
+
 export interface ClaimRequest {
   ticket: string;
 }
@@ -1190,6 +1198,7 @@ export interface PlayerLookupReply {
   name: string;
   online: boolean;
   player: string;
+  seen_at: number | null;
 }
 
 export interface PlayerPositionRequest {
@@ -1400,6 +1409,66 @@ export interface ScheduleListReplySchedules2 {
 export interface ScheduleListReply {
   next: string | null;
   schedules: (ScheduleListReplySchedules1 | ScheduleListReplySchedules2)[];
+}
+
+export interface ScoreRankRequest {
+  around?: number | null;
+  board: string;
+  player: string | number;
+}
+
+export interface ScoreRankReplyScores {
+  name: string | null;
+  player: string;
+  rank: number;
+  score: number;
+}
+
+export interface ScoreRankReply {
+  count: number;
+  rank: number | null;
+  score: number | null;
+  scores: ScoreRankReplyScores[];
+}
+
+export interface ScoreRemoveRequest {
+  board: string;
+  player: string | number;
+}
+
+export interface ScoreRemoveReply {
+  removed: boolean;
+}
+
+export interface ScoreSetRequest {
+  board: string;
+  keep?: "highest" | "lowest" | "latest" | "sum" | null;
+  player: string | number;
+  score: number;
+}
+
+export interface ScoreSetReply {
+  rank: number;
+  score: number;
+}
+
+export interface ScoreTopRequest {
+  after?: number | null;
+  board: string;
+  limit?: number | null;
+}
+
+export interface ScoreTopReplyScores {
+  name: string | null;
+  player: string;
+  rank: number;
+  score: number;
+}
+
+export interface ScoreTopReply {
+  count: number;
+  next: number | null;
+  scores: ScoreTopReplyScores[];
 }
 
 export interface ShopBuyRequest {
@@ -2202,6 +2271,7 @@ export type ErrorCode = Failure["error"];
 
 export interface Commands {
   "avatar-set": { request: AvatarSetRequest; reply: AvatarSetReply };
+  "board-remove": { request: BoardRemoveRequest; reply: BoardRemoveReply };
   "claim": { request: ClaimRequest; reply: ClaimReply };
   "coins-grant": { request: CoinsGrantRequest; reply: CoinsGrantReply };
   "coins-take": { request: CoinsTakeRequest; reply: CoinsTakeReply };
@@ -2259,6 +2329,10 @@ export interface Commands {
   "save": { request: SaveRequest; reply: SaveReply };
   "schedule": { request: ScheduleRequest; reply: ScheduleReply };
   "schedule-list": { request: ScheduleListRequest; reply: ScheduleListReply };
+  "score-rank": { request: ScoreRankRequest; reply: ScoreRankReply };
+  "score-remove": { request: ScoreRemoveRequest; reply: ScoreRemoveReply };
+  "score-set": { request: ScoreSetRequest; reply: ScoreSetReply };
+  "score-top": { request: ScoreTopRequest; reply: ScoreTopReply };
   "shop-buy": { request: ShopBuyRequest; reply: ShopBuyReply };
   "shop-list": { request: ShopListRequest; reply: ShopListReply };
   "shop-sell": { request: ShopSellRequest; reply: ShopSellReply };

@@ -17,6 +17,14 @@ class AvatarSetReply(TypedDict):
     pass
 
 
+class BoardRemoveRequest(TypedDict):
+    board: str
+
+
+class BoardRemoveReply(TypedDict):
+    removed: bool
+
+
 class ClaimRequest(TypedDict):
     ticket: str
 
@@ -1231,6 +1239,7 @@ class PlayerLookupReply(TypedDict):
     name: str
     online: bool
     player: str
+    seen_at: int | None
 
 
 class PlayerPositionRequest(TypedDict):
@@ -1449,6 +1458,66 @@ class ScheduleListReplySchedules2(TypedDict):
 class ScheduleListReply(TypedDict):
     next: str | None
     schedules: Sequence[ScheduleListReplySchedules1 | ScheduleListReplySchedules2]
+
+
+class ScoreRankRequest(TypedDict):
+    around: NotRequired[int | None]
+    board: str
+    player: str | int
+
+
+class ScoreRankReplyScores(TypedDict):
+    name: str | None
+    player: str
+    rank: int
+    score: float
+
+
+class ScoreRankReply(TypedDict):
+    count: int
+    rank: int | None
+    score: float | None
+    scores: Sequence[ScoreRankReplyScores]
+
+
+class ScoreRemoveRequest(TypedDict):
+    board: str
+    player: str | int
+
+
+class ScoreRemoveReply(TypedDict):
+    removed: bool
+
+
+class ScoreSetRequest(TypedDict):
+    board: str
+    keep: NotRequired[Literal["highest"] | Literal["lowest"] | Literal["latest"] | Literal["sum"] | None]
+    player: str | int
+    score: float
+
+
+class ScoreSetReply(TypedDict):
+    rank: int
+    score: float
+
+
+class ScoreTopRequest(TypedDict):
+    after: NotRequired[int | None]
+    board: str
+    limit: NotRequired[int | None]
+
+
+class ScoreTopReplyScores(TypedDict):
+    name: str | None
+    player: str
+    rank: int
+    score: float
+
+
+class ScoreTopReply(TypedDict):
+    count: int
+    next: int | None
+    scores: Sequence[ScoreTopReplyScores]
 
 
 class ShopBuyRequest(TypedDict):

@@ -23,8 +23,8 @@ pub use epoch::{Epoch, Generation, Rank, Stamp};
 pub use json::Json;
 pub use mail::{Addressee, Deal, Letter, Mailbag, Outgoing, Returned, Shop};
 pub use name::{
-    BadName, ChannelName, InstanceKey, MapName, Name, NodeName, PlayerId, PlayerName, QueueName,
-    RunId, TemplateName, ThingId, WorldName,
+    BadName, BoardName, ChannelName, InstanceKey, MapName, Name, NodeName, PlayerId, PlayerName,
+    QueueName, RunId, TemplateName, ThingId, WorldName,
 };
 pub use queue::{MatchRules, Queue};
 pub use record::{Place, Position, Record};

@@ -59,6 +59,16 @@ limits! {
     COURSE_POINTS = 256;
     /// One page of `player-list`.
     PAGE_PLAYERS = 1000;
+    /// One page of `score-top`.
+    PAGE_SCORES = 1000;
+    /// The `around` of `score-rank`: a page in all.
+    AROUND_SCORES = 500;
+    /// A score's distance from zero. Every whole number up to it is exact in any language.
+    SCORE = (1 << 53) - 1;
+    /// Leaderboards. Deleting a player may change each.
+    BOARDS = 10_000;
+    /// The scores on one leaderboard, which its index is deep enough for.
+    BOARD_SCORES = 10_000_000;
     /// The nodes in `peers.toml`.
     NODES = 256;
     /// Each of the `[timeouts]`: a day. A longer one is a slip of the unit.

@@ -203,6 +203,8 @@ folded_names! {
     QueueName;
     /// The name of a map.
     MapName;
+    /// The name of a leaderboard.
+    BoardName;
 }
 
 impl WorldName {

@@ -37,6 +37,9 @@ pub struct Record {
     pub saves: u64,
     /// When the state was last saved.
     pub saved_at: UnixMs,
+    /// When a zone last saved the player, handed them off or logged them out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seen_at: Option<UnixMs>,
     pub last: Option<Place>,
     /// `None` for a player who has never been saved.
     pub state: Option<Json>,
@@ -62,6 +65,7 @@ impl Record {
             epoch,
             saves: 0,
             saved_at: now,
+            seen_at: None,
             last: None,
             state: None,
             belongings: Arc::default(),
@@ -87,7 +91,7 @@ impl Record {
     pub fn size(&self) -> usize {
         let world = self.last.as_ref().map_or("", |last| last.world.as_str());
         let texts = self.player.as_str().len() + self.name.as_str().len() + world.len();
-        256 + ESCAPED * texts + self.state.as_ref().map_or(0, Json::size) + self.belongings.size()
+        288 + ESCAPED * texts + self.state.as_ref().map_or(0, Json::size) + self.belongings.size()
     }
 
     /// Notes that the player is in `world`. Coordinates that `at` leaves out are kept if the world

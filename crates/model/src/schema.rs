@@ -6,8 +6,9 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 
 use super::limits::{NAME_CHARS, NODE_NAME_CHARS};
 use super::{
-    ChannelName, Energy, Epoch, InstanceKey, ItemId, Json, MapName, Name, NodeName, PlayerId,
-    PlayerName, QueueName, RunId, TemplateName, ThingId, Ticket, Token, UnixMs, WorldName,
+    BoardName, ChannelName, Energy, Epoch, InstanceKey, ItemId, Json, MapName, Name, NodeName,
+    PlayerId, PlayerName, QueueName, RunId, TemplateName, ThingId, Ticket, Token, UnixMs,
+    WorldName,
 };
 
 /// Each row has what the node writes and, if it reads more than that, what it reads.
@@ -64,7 +65,7 @@ macro_rules! shared_schemas {
 }
 
 shared_schemas! {
-    ChannelName, MapName, PlayerName, QueueName, WorldName => Name;
+    BoardName, ChannelName, MapName, PlayerName, QueueName, WorldName => Name;
     InstanceKey => RunId;
     TemplateName => NodeName;
     ThingId => PlayerId;

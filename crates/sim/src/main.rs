@@ -23,6 +23,7 @@ mod queues;
 mod rng;
 mod runner;
 mod scenarios;
+mod scores;
 mod settings;
 mod sim;
 mod slow_links;

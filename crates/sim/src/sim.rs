@@ -17,6 +17,7 @@ use crate::net::{Net, Party, Socket};
 use crate::plan::Plan;
 use crate::queues::Queues;
 use crate::rng::Rng;
+use crate::scores::Scores;
 use crate::settings::node_name;
 use crate::trace::{Detail, Trace, trace};
 use crate::zone::Zone;
@@ -43,6 +44,7 @@ pub struct Env {
     pub voters: BTreeSet<NodeName>,
     pub model: Model,
     pub instances: Instances,
+    pub scores: Scores,
     pub queues: Queues,
     pub trace: Trace,
     /// The host whose vault has been put back, with no other copy. It alone may stop.
@@ -107,6 +109,7 @@ impl Sim {
             voters: (0..plan.voters).map(node_name).collect(),
             model: Model::new(plan.clone()),
             instances: Instances::default(),
+            scores: Scores::default(),
             queues: Queues::default(),
             trace: Trace::new(detail),
             must_stop: None,

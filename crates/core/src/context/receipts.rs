@@ -171,7 +171,7 @@ impl Context {
         }
     }
 
-    fn receipt_life(&self) -> Duration {
+    pub(super) fn receipt_life(&self) -> Duration {
         self.settings.timeouts.resume + self.settings.timeouts.ticket
     }
 

@@ -52,10 +52,6 @@ impl Caller {
         let op = self.op.as_ref().map_or(0, |(_, op)| op.len());
         256 + op + self.id.as_ref().map_or(0, |id| id.get().len())
     }
-
-    pub fn op(&self) -> Option<&OpKey> {
-        self.op.as_ref()
-    }
 }
 
 /// What a command's handler returns. On `Ok` it has replied, or has kept the caller to do so later;

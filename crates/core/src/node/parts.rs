@@ -4,7 +4,7 @@ use super::routing::parts;
 use crate::net::{channels, links, zones};
 use crate::services::{
     calls, chat, drain, handoffs, instances, items, logins, mail, maps, matchmaker, metronome,
-    moderation, movement, registry, status, support, trace,
+    moderation, movement, registry, scores, status, support, trace,
 };
 use crate::{players, vault_link, worlds};
 
@@ -22,6 +22,7 @@ parts! {
     calls:      calls::Calls           as Calls      [worlds] timer(calls::Timer) packet(calls::Packet);
     trace:      trace::Tracing         as Tracing    [worlds];
     support:    support::Support       as Support    [players];
+    scores:     scores::Scores         as Scores     [players];
     moderation: moderation::Moderation as Moderation [players] packet(moderation::Packet);
     drain:      drain::Drain           as Drain      [players] timer(drain::Timer);
     logins:     logins::Logins         as Logins     [worlds, players] packet(logins::Packet);

@@ -26,6 +26,7 @@ pub(crate) fn apply(record: &mut Record, update: Update, place: Option<&WorldNam
     if update.state.is_some() {
         (record.state, record.saved_at) = (update.state, now);
     }
+    record.seen_at = Some(now);
     record.saves = record.saves.saturating_add(1);
 }
 

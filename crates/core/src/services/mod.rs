@@ -15,6 +15,7 @@ pub(crate) mod metronome;
 pub(crate) mod moderation;
 pub(crate) mod movement;
 pub(crate) mod registry;
+pub(crate) mod scores;
 pub(crate) mod status;
 pub(crate) mod support;
 pub(crate) mod trace;

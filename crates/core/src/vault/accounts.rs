@@ -81,7 +81,9 @@ impl<T: Tables> JobContext<'_, T> {
         opening: &Opening,
     ) -> Result<(), T::Error> {
         let (node, incarnation) = (self.node.clone(), opening.incarnation);
-        self.vault.clients.insert(node.clone(), Client { session, grants: None, stalled: None });
+        let since = self.mono;
+        let client = |grants| Client { session, since, grants, stalled: None };
+        self.vault.clients.insert(node.clone(), client(None));
         let mut account = self.vault.accounts.get(&node).cloned().unwrap_or_default();
         let is_known = account.incarnation == incarnation;
         let is_behind = if is_known {
@@ -124,8 +126,7 @@ impl<T: Tables> JobContext<'_, T> {
         self.tell_charts();
         self.tell_sanctions()?;
         if account.is_some_and(|account| !account.has_ended) {
-            let grants = Some(Window::after(opening.taken));
-            self.vault.clients.insert(node.clone(), Client { session, grants, stalled: None });
+            self.vault.clients.insert(node.clone(), client(Some(Window::after(opening.taken))));
             self.send_grants(&node)?;
         }
         Ok(())

@@ -2,19 +2,48 @@
 //!
 //! A node that has sent a change cannot know whether a leader that has gone made it. So it asks the
 //! next one, and the answer is kept with the change until the node says that it has it.
+//!
+//! A node that ends forgets what it has asked, and its zone asks again. So the reply to a request
+//! with an `op` is also kept, for as long as the node would have kept it.
+
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::{Answer, JobContext, Keyspace, Question, Tables};
 use crate::context::SessionId;
+use crate::model::{Json, UnixMs};
 use crate::stored::Serial;
+
+/// A [`KeptReply`], by the node's name and the [`RepeatKey::key`].
+const OP_REPLIES: Keyspace = Keyspace("op-replies");
+/// A key of [`OP_REPLIES`], by the node's name, the time when it may go, and the request's serial.
+const OP_EXPIRIES: Keyspace = Keyspace("op-expiries");
+/// How many expired replies each new one may remove. More than one, so that a backlog shrinks.
+const EXPIRED_AT_ONCE: usize = 4;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Once {
     pub serial: Serial,
     pub question: Question,
+    pub op: Option<RepeatKey>,
     /// Earlier ones that the node will not ask again.
     pub done: Vec<Serial>,
+}
+
+/// What tells a repeat of a request with an `op`.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct RepeatKey {
+    /// The command, the run and the `op`, in one text.
+    pub key: String,
+    pub lasts: Duration,
+}
+
+#[derive(Serialize, Deserialize)]
+struct KeptReply {
+    fields: Json,
+    /// Its key in [`OP_EXPIRIES`].
+    expiry: String,
 }
 
 impl<T: Tables> JobContext<'_, T> {
@@ -22,21 +51,75 @@ impl<T: Tables> JobContext<'_, T> {
         format!("{} {}", self.node, serial.0)
     }
 
+    fn op_key(&self, op: &RepeatKey) -> String {
+        format!("{} {}", self.node, op.key)
+    }
+
     pub(super) fn serve_once(&mut self, session: SessionId, once: Once) -> Result<(), T::Error> {
-        for done in once.done {
+        let Once { serial, question, op, done } = once;
+        for done in done {
             self.tables.put_row(Keyspace::ANSWERS, &self.answer_key(done), None)?;
         }
-        let key = self.answer_key(once.serial);
-        if let Some(answer) = Keyspace::ANSWERS.get(self.tables, &key)? {
+        if let Some(answer) = self.earlier_answer(serial, op.as_ref())? {
             self.answer(answer);
             return Ok(());
         }
         let before = self.vault.report.answers.len();
-        self.serve(session, once.question)?;
+        self.serve(session, question)?;
         // A failure has changed nothing.
         let mut answers = self.vault.report.answers[before..].iter().map(|(.., answer)| answer);
         let success = answers.find(|it| matches!(it, Answer::Reply(..) | Answer::Sanctioned(..)));
-        success.map_or(Ok(()), |answer| Keyspace::ANSWERS.put(self.tables, &key, answer))
+        let Some(answer) = success.cloned() else { return Ok(()) };
+        if let (Some(op), Answer::Reply(_, reply)) = (op, &answer) {
+            self.keep_reply(serial, &op, reply.clone())?;
+        }
+        Keyspace::ANSWERS.put(self.tables, &self.answer_key(serial), &answer)
+    }
+
+    fn expiry_at(&self, time: UnixMs) -> String {
+        format!("{} {:020}", self.node, time.0)
+    }
+
+    /// Nothing expires just after a node has come back: its zones may have requests to repeat.
+    fn has_expired(&self, expiry: &str, op: &RepeatKey) -> bool {
+        let since = self.vault.clients[&self.node].since;
+        since + op.lasts <= self.mono && *expiry < *self.expiry_at(self.now)
+    }
+
+    fn earlier_answer(
+        &mut self,
+        serial: Serial,
+        op: Option<&RepeatKey>,
+    ) -> Result<Option<Answer>, T::Error> {
+        let answer = Keyspace::ANSWERS.get(self.tables, &self.answer_key(serial))?;
+        let (None, Some(op)) = (&answer, op) else { return Ok(answer) };
+        let key = self.op_key(op);
+        match OP_REPLIES.get(self.tables, &key)? {
+            Some(KeptReply { expiry, .. }) if self.has_expired(&expiry, op) => {
+                self.drop_reply(&expiry, &key).map(|()| None)
+            }
+            kept => Ok(kept.map(|kept| Answer::Reply(serial, kept.fields))),
+        }
+    }
+
+    fn keep_reply(&mut self, serial: Serial, op: &RepeatKey, fields: Json) -> Result<(), T::Error> {
+        let prefix = format!("{} ", self.node);
+        for (expiry, key) in
+            OP_EXPIRIES.page::<String, T>(self.tables, &prefix, None, EXPIRED_AT_ONCE)?
+        {
+            if self.has_expired(&expiry, op) {
+                self.drop_reply(&expiry, &key)?;
+            }
+        }
+        let (key, expiry) =
+            (self.op_key(op), format!("{} {}", self.expiry_at(self.now + op.lasts), serial.0));
+        OP_EXPIRIES.put(self.tables, &expiry, &key)?;
+        OP_REPLIES.put(self.tables, &key, &KeptReply { fields, expiry })
+    }
+
+    fn drop_reply(&mut self, expiry: &str, key: &str) -> Result<(), T::Error> {
+        self.tables.put_row(OP_EXPIRIES, expiry, None)?;
+        self.tables.put_row(OP_REPLIES, key, None)
     }
 
     /// Drops the answers for the node that asks, but for those that it `awaits`.

@@ -20,6 +20,7 @@ mod receipts;
 mod records;
 mod sanctions;
 mod schedules;
+mod scores;
 mod shops;
 mod support;
 mod tables;
@@ -31,7 +32,7 @@ use std::ops::Range;
 
 pub use self::accounts::Account;
 pub(super) use self::accounts::{Batch, Notice, Opening};
-pub(super) use self::answers::Once;
+pub(super) use self::answers::{Once, RepeatKey};
 pub(super) use self::fencing::ForgetRequest;
 pub use self::grants::Grant;
 use self::grants::Window;
@@ -45,6 +46,7 @@ pub use self::names::refold_keyspaces;
 pub(super) use self::protocol::{Answer, Penalty, Question, Summary, VaultState, Who};
 pub(super) use self::receipts::ReceiptBatch;
 pub(super) use self::schedules::{Plan, ScheduleRequest, Timetable};
+pub(super) use self::scores::ScoreRequest;
 pub(super) use self::shops::StockQuery;
 pub(super) use self::support::SupportRequest;
 pub use self::support::stored_player;
@@ -109,6 +111,7 @@ pub(super) struct News {
 #[derive(Debug)]
 struct Client {
     session: SessionId,
+    since: Moment,
     /// The grants on their way to the node. Present until the incarnation that opened the account
     /// ends.
     grants: Option<Window>,
@@ -249,6 +252,7 @@ impl<T: Tables> JobContext<'_, T> {
             Question::Support(serial, request) => self.support(serial, request),
             Question::Lookup(serial, who) => self.lookup(serial, &who),
             Question::Metronome(serial, request) => self.serve_schedules(serial, request),
+            Question::Scores(serial, request) => self.serve_scores(serial, request),
             Question::Map(question) => self.serve_map(question),
             Question::Sanction(serial, name, penalty) => self.sanction(serial, name, penalty),
             Question::World(serial, world, task) => self.keep_world(serial, &world, task),

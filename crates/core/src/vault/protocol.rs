@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Batch, ForgetRequest, LoginRequest, Notice, Once, Opening, Out, ScheduleRequest, StockQuery,
-    SupportRequest, WorldTask,
+    Batch, ForgetRequest, LoginRequest, Notice, Once, Opening, Out, ScheduleRequest, ScoreRequest,
+    StockQuery, SupportRequest, WorldTask,
 };
 use crate::model::{Generation, Json, Place, PlayerId, PlayerName, UnixMs};
 use crate::net::stream::Lane;
@@ -41,6 +41,8 @@ pub(crate) enum Question {
     Forget(Serial, ForgetRequest),
     /// Answered as `Support` is.
     Metronome(Serial, ScheduleRequest),
+    /// Answered as `Support` is.
+    Scores(Serial, ScoreRequest),
     /// Answered by `Mail` with the deliveries.
     Collect(Vec<Recipient>),
     /// Answered by `Mail` with the stock, or `Failed`.
@@ -52,7 +54,7 @@ impl Question {
         match self {
             // An operator's request about a player finds the logout that came before it.
             Self::Batch(_) | Self::Support(..) => Lane::Records,
-            Self::Map(_) | Self::World(..) | Self::Metronome(..) => Lane::Data,
+            Self::Map(_) | Self::World(..) | Self::Metronome(..) | Self::Scores(..) => Lane::Data,
             Self::Once(once) => once.question.lane(),
             Self::Collect(_) => Lane::Mail,
             Self::Open(..)
@@ -77,6 +79,9 @@ impl Question {
             }
             Self::World(.., task) => matches!(task, WorldTask::Save { .. }),
             Self::Metronome(_, request) => !matches!(request, ScheduleRequest::List(_)),
+            Self::Scores(_, request) => {
+                !matches!(request, ScoreRequest::Top(_) | ScoreRequest::Rank(_))
+            }
             Self::Forget(_, request) => !request.dry_run,
             other => matches!(other, Self::Sanction(..)),
         }
@@ -174,6 +179,7 @@ pub(crate) struct Summary {
     pub player: PlayerId,
     pub name: PlayerName,
     pub resting: bool,
+    pub seen_at: Option<UnixMs>,
     pub last: Option<Place>,
 }
 

@@ -134,9 +134,9 @@ impl<T: Tables> JobContext<'_, T> {
 
     pub(super) fn lookup(&mut self, serial: Serial, who: &Who) -> Result<(), T::Error> {
         let answer = match self.find(who)? {
-            Ok(Record { player, name, last, .. }) => {
+            Ok(Record { player, name, seen_at, last, .. }) => {
                 let resting = self.tables.holder(&player)?.is_none();
-                Answer::Found(serial, Summary { player, name, resting, last })
+                Answer::Found(serial, Summary { player, name, resting, seen_at, last })
             }
             Err(failure) => Answer::Failed(serial, failure),
         };

@@ -165,8 +165,10 @@ impl<T: Tables> JobContext<'_, T> {
 
     /// Leaves only the id and a generation, by which later versions from a holder are known.
     fn delete(&mut self, player: PlayerId) -> Verdict<T> {
+        let had_scores = self.remove_scores_of(&player)?;
         let mut record = match self.record(&player)? {
             Ok(Some(record)) => record,
+            Ok(None) if had_scores => return Ok(Ok(to_body(&Done {}))),
             Ok(None) => return Ok(Err(Who::Player(player).unknown())),
             Err(_) => self.newcomer(player.clone(), None)?,
         };

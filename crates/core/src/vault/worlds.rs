@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::names::{find_key, refolded, twin_notice};
 use super::{Answer, JobContext, Keyspace, Tables};
 use crate::model::{Json, WorldName};
-use crate::stored::{OpKey, Serial};
+use crate::stored::Serial;
 use crate::wire::Code;
 use crate::wire::instances::{WorldSaved, WorldState};
 use crate::wire::packet::to_body;
@@ -18,15 +18,13 @@ const WORLDS: Keyspace = Keyspace("worlds");
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum WorldTask {
     Load {},
-    Save { state: Json, version: u64, op: Option<OpKey> },
+    Save { state: Json, version: u64 },
 }
 
 #[derive(Serialize, Deserialize)]
 struct Saved {
     state: Json,
     version: u64,
-    /// The `op` of the request that saved this version, whose reply may have been lost.
-    op: Option<OpKey>,
 }
 
 pub(super) fn refold<T: Tables>(tables: &mut T) -> Result<Vec<String>, T::Error> {
@@ -53,23 +51,16 @@ impl<T: Tables> JobContext<'_, T> {
         let key = find_key(world, |key| Ok(self.tables.get_row(WORLDS, key)?.is_some()))?;
         let saved: Option<Saved> = WORLDS.get(self.tables, &key)?;
         let newest = saved.as_ref().map_or(0, |saved| saved.version);
-        // After a restore, versions leap past all that the lost time may have used.
-        let next =
-            |version: u64| version.max(self.vault.restored.first_epoch().0).saturating_add(1);
         let answer = match task {
             WorldTask::Load {} => {
                 let state = saved.map(|saved| saved.state);
                 Answer::Reply(serial, to_body(&WorldState { state, version: newest }))
             }
-            WorldTask::Save { state, version, op } if version == newest => {
-                let version = next(version);
-                WORLDS.put(self.tables, &key, &Saved { state, version, op })?;
+            WorldTask::Save { state, version } if version == newest => {
+                // After a restore, versions leap past all that the lost time may have used.
+                let version = version.max(self.vault.restored.first_epoch().0).saturating_add(1);
+                WORLDS.put(self.tables, &key, &Saved { state, version })?;
                 Answer::Reply(serial, to_body(&WorldSaved { version }))
-            }
-            WorldTask::Save { op: op @ Some(_), version, .. }
-                if saved.is_some_and(|saved| saved.op == op) && next(version) == newest =>
-            {
-                Answer::Reply(serial, to_body(&WorldSaved { version: newest }))
             }
             WorldTask::Save { version, .. } => {
                 let message = format!(

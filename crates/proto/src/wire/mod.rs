@@ -13,6 +13,7 @@ pub mod packet;
 pub mod reply;
 pub mod request;
 pub mod schema;
+pub mod scores;
 pub mod status;
 
 pub use failure::{Code, Failure};

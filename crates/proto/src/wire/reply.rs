@@ -137,6 +137,7 @@ replies! {
         pub player: PlayerId,
         pub name: PlayerName,
         pub online: bool,
+        pub seen_at: Option<UnixMs>,
         pub last: Option<Place>,
     }
 

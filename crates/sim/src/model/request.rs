@@ -84,6 +84,11 @@ commands! {
     "schedule": "vault-unreachable no-vault",
     "unschedule": "vault-unreachable no-vault",
     "schedule-list": "vault-unreachable no-vault",
+    "score-set": "vault-unreachable no-vault busy",
+    "score-top": "vault-unreachable no-vault",
+    "score-rank": "vault-unreachable no-vault",
+    "score-remove": "vault-unreachable no-vault",
+    "board-remove": "vault-unreachable no-vault",
     "speak": "not-yours not-online client-only forbidden muted no-such-player vault-unreachable \
               no-vault timeout",
     "publish": "",

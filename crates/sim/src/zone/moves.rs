@@ -59,6 +59,7 @@ pub const MOVES: &[Move] = &[
     row(30, forget),
     row(12, crate::instances::any_move),
     row(3, crate::instances::keep_state),
+    row(8, crate::scores::any_move),
     row(15, crate::queues::any_move),
     row(8, walking::walk),
     row(2, walking::follow),

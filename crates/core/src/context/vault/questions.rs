@@ -11,12 +11,13 @@ use crate::model::{Json, Letter};
 use crate::net::stream::Lane;
 use crate::picking::keys_where;
 use crate::stored::Serial;
-use crate::vault::{MapQuestion, Once, Question, SupportRequest, WorldTask};
+use crate::vault::{MapQuestion, Once, Question, RepeatKey, SupportRequest, WorldTask};
 use crate::wire::Failure;
 
 #[derive(Debug)]
 pub(super) struct Asked {
     question: Question,
+    op: Option<RepeatKey>,
     /// The question changes something and has been sent, so the request may no longer time out.
     is_proposed: bool,
 }
@@ -66,7 +67,11 @@ impl Context {
     /// Waits for the vault, even if that is not expected to come by itself.
     pub fn ask_vault_anyway(&mut self, caller: &Caller, question: impl FnOnce(Serial) -> Question) {
         let serial = self.defer(caller);
-        let asked = Asked { question: question(serial), is_proposed: false };
+        let op = caller.op.as_ref().map(|(run, op)| RepeatKey {
+            key: format!("{} {}:{}:{op}", caller.command.name, run.as_str().len(), run.as_str()),
+            lasts: self.receipt_life(),
+        });
+        let asked = Asked { question: question(serial), op, is_proposed: false };
         let (what, bytes) =
             ("bytes that wait for the vault", self.vault.question_bytes + asked.size());
         if let Err(failure) = Failure::check_count(what, bytes, named::REQUEST_BACKLOG_BYTES) {
@@ -89,7 +94,8 @@ impl Context {
             asked.is_proposed = true;
             self.timers.cancel(Timer::Request(serial));
             let done = std::mem::take(&mut vault.done);
-            question = Question::Once(Box::new(Once { serial, question, done }));
+            question =
+                Question::Once(Box::new(Once { serial, question, op: asked.op.clone(), done }));
         }
         self.send_to_vault(question);
     }

@@ -31,7 +31,7 @@ impl Instances {
             let message = format!("this connection does not have the name {world}; register it");
             return Err(Code::NotYours.because(message));
         }
-        let task = WorldTask::Save { state, version, op: caller.op().cloned() };
+        let task = WorldTask::Save { state, version };
         cx.ask_vault(caller, |serial| Question::World(serial, world, task))
     }
 }

@@ -35,9 +35,9 @@ impl Part for Support {
             && let Answer::Found(request, summary) = &**answer
             && cx.vault.has_question(*request)
         {
-            let Summary { player, name, resting, last } = summary.clone();
+            let Summary { player, name, resting, seen_at, last } = summary.clone();
             let online = !resting && uses.players.roster().knows(&player);
-            cx.reply_to(*request, &reply::LookedUp { player, name, online, last });
+            cx.reply_to(*request, &reply::LookedUp { player, name, online, seen_at, last });
         }
     }
 }
