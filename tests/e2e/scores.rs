@@ -168,7 +168,7 @@ fn a_restore_brings_back_a_board() {
 
 #[test]
 fn an_op_that_has_expired_is_a_new_request() {
-    let mesh = Mesh::plan(&["alpha"]).timeout("resume", "500ms").timeout("ticket", "500ms").start();
+    let mesh = Mesh::plan(&["alpha"]).timeout("resume", "150ms").timeout("ticket", "150ms").start();
     let mut zone = mesh["alpha"].zone_of_run("nightly");
     let mut add = || {
         let id = zone.send_op("1", "score-set", order("b", "ann", 1, "sum"));

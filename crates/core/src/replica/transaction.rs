@@ -23,10 +23,6 @@ impl Pending {
         self.set.retain(|_, (made_by, _)| *made_by > transaction);
         self.deleted.retain(|_, made_by| *made_by > transaction);
     }
-
-    fn hides(&self, key: &str) -> bool {
-        self.set.contains_key(key) || self.deleted.contains_key(key)
-    }
 }
 
 /// A scan's prefix, and the key that it starts after.
@@ -40,7 +36,7 @@ pub struct Transaction<'a, R> {
     is_only_copy: bool,
     changes: Vec<RowChange>,
     bytes: usize,
-    /// For the last scan of each keyspace: up to which key the disk's rows were all hidden. Without
+    /// For the last scan of each keyspace: up to which key the disk's rows were all deleted. Without
     /// this, taking the first row of a keyspace again and again would pass over more each time.
     hidden: BTreeMap<Keyspace, (Start, String)>,
 }
@@ -86,7 +82,7 @@ impl<R: Rows> Tables for Transaction<'_, R> {
         let key = keyspace.row(key);
         match self.pending.set.get(&key) {
             Some((_, value)) => Ok(Some(value.bytes.clone())),
-            None if self.pending.hides(&key) => Ok(None),
+            None if self.pending.deleted.contains_key(&key) => Ok(None),
             None => self.rows.row(&key)?.map(|value| value.checked(&key)).transpose(),
         }
     }
@@ -104,7 +100,8 @@ impl<R: Rows> Tables for Transaction<'_, R> {
         let mut hidden = known.map_or_else(|| after.clone(), |(_, hidden)| hidden);
         let mut found = BTreeMap::new();
         self.rows.scan(prefix, &hidden.clone(), &mut |key, value| {
-            if !self.pending.hides(&key) {
+            // A row with a pending value counts towards the limit, and gets that value below.
+            if !self.pending.deleted.contains_key(&key) {
                 found.insert(key, value);
             } else if found.is_empty() {
                 hidden = key;

@@ -9,7 +9,7 @@ use super::{
     Answer, Client, FATAL_FAULT, Grant, JobContext, Keyspace, ReceiptBatch, Tables, Window,
 };
 use crate::context::SessionId;
-use crate::model::NodeName;
+use crate::model::{NodeName, Now};
 use crate::stored::{Enrolment, Entry, Incarnation, Op};
 
 /// A row of [`Keyspace::ACCOUNTS`].
@@ -81,7 +81,7 @@ impl<T: Tables> JobContext<'_, T> {
         opening: &Opening,
     ) -> Result<(), T::Error> {
         let (node, incarnation) = (self.node.clone(), opening.incarnation);
-        let since = self.mono;
+        let since = Now { mono: self.mono, wall: self.now };
         let client = |grants| Client { session, since, grants, stalled: None };
         self.vault.clients.insert(node.clone(), client(None));
         let mut account = self.vault.accounts.get(&node).cloned().unwrap_or_default();

@@ -4,7 +4,7 @@
 //! next one, and the answer is kept with the change until the node says that it has it.
 //!
 //! A node that ends forgets what it has asked, and its zone asks again. So the reply to a request
-//! with an `op` is also kept, for as long as the node would have kept it.
+//! with an `op` is also kept, for some times as long as the node would have kept it.
 
 use std::time::Duration;
 
@@ -17,10 +17,13 @@ use crate::stored::Serial;
 
 /// A [`KeptReply`], by the node's name and the [`RepeatKey::key`].
 const OP_REPLIES: Keyspace = Keyspace("op-replies");
-/// A key of [`OP_REPLIES`], by the node's name, the time when it may go, and the request's serial.
+/// A key of [`OP_REPLIES`] with its [`Made`], by the node's name, the time of day and a serial.
 const OP_EXPIRIES: Keyspace = Keyspace("op-expiries");
 /// How many expired replies each new one may remove. More than one, so that a backlog shrinks.
 const EXPIRED_AT_ONCE: usize = 4;
+/// How many times as long as a node the vault keeps a reply. A repeat that came to the node in time
+/// may have waited on its way here.
+const MARGIN: u32 = 10;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Once {
@@ -44,6 +47,15 @@ struct KeptReply {
     fields: Json,
     /// Its key in [`OP_EXPIRIES`].
     expiry: String,
+    made: Made,
+}
+
+/// When a reply was made, in a way that no jump of the clock can age.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Made {
+    /// The time of day when the node's session began, which only tells one session from another.
+    session: UnixMs,
+    after: Duration,
 }
 
 impl<T: Tables> JobContext<'_, T> {
@@ -76,14 +88,12 @@ impl<T: Tables> JobContext<'_, T> {
         Keyspace::ANSWERS.put(self.tables, &self.answer_key(serial), &answer)
     }
 
-    fn expiry_at(&self, time: UnixMs) -> String {
-        format!("{} {:020}", self.node, time.0)
-    }
-
-    /// Nothing expires just after a node has come back: its zones may have requests to repeat.
-    fn has_expired(&self, expiry: &str, op: &RepeatKey) -> bool {
+    /// A reply from an earlier session ages from the start of this one: the zones of a node that has
+    /// just come back may have requests to repeat.
+    fn has_expired(&self, made: Made, op: &RepeatKey) -> bool {
         let since = self.vault.clients[&self.node].since;
-        since + op.lasts <= self.mono && *expiry < *self.expiry_at(self.now)
+        let after = if made.session == since.wall { made.after } else { Duration::ZERO };
+        since.mono + after + op.lasts * MARGIN <= self.mono
     }
 
     fn earlier_answer(
@@ -95,7 +105,7 @@ impl<T: Tables> JobContext<'_, T> {
         let (None, Some(op)) = (&answer, op) else { return Ok(answer) };
         let key = self.op_key(op);
         match OP_REPLIES.get(self.tables, &key)? {
-            Some(KeptReply { expiry, .. }) if self.has_expired(&expiry, op) => {
+            Some(KeptReply { expiry, made, .. }) if self.has_expired(made, op) => {
                 self.drop_reply(&expiry, &key).map(|()| None)
             }
             kept => Ok(kept.map(|kept| Answer::Reply(serial, kept.fields))),
@@ -104,17 +114,18 @@ impl<T: Tables> JobContext<'_, T> {
 
     fn keep_reply(&mut self, serial: Serial, op: &RepeatKey, fields: Json) -> Result<(), T::Error> {
         let prefix = format!("{} ", self.node);
-        for (expiry, key) in
-            OP_EXPIRIES.page::<String, T>(self.tables, &prefix, None, EXPIRED_AT_ONCE)?
-        {
-            if self.has_expired(&expiry, op) {
+        let oldest =
+            OP_EXPIRIES.page::<(String, Made), T>(self.tables, &prefix, None, EXPIRED_AT_ONCE)?;
+        for (expiry, (key, made)) in oldest {
+            if self.has_expired(made, op) {
                 self.drop_reply(&expiry, &key)?;
             }
         }
-        let (key, expiry) =
-            (self.op_key(op), format!("{} {}", self.expiry_at(self.now + op.lasts), serial.0));
-        OP_EXPIRIES.put(self.tables, &expiry, &key)?;
-        OP_REPLIES.put(self.tables, &key, &KeptReply { fields, expiry })
+        let since = self.vault.clients[&self.node].since;
+        let made = Made { session: since.wall, after: self.mono.since(since.mono) };
+        let (key, expiry) = (self.op_key(op), format!("{prefix}{:020} {}", self.now.0, serial.0));
+        OP_EXPIRIES.put(self.tables, &expiry, &(&key, made))?;
+        OP_REPLIES.put(self.tables, &key, &KeptReply { fields, expiry, made })
     }
 
     fn drop_reply(&mut self, expiry: &str, key: &str) -> Result<(), T::Error> {

@@ -111,7 +111,7 @@ pub(super) struct News {
 #[derive(Debug)]
 struct Client {
     session: SessionId,
-    since: Moment,
+    since: Now,
     /// The grants on their way to the node. Present until the incarnation that opened the account
     /// ends.
     grants: Option<Window>,
