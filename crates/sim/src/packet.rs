@@ -88,6 +88,7 @@ pub struct Packet {
     pub attention: Vec<String>,
     pub due: Option<u64>,
     pub missed: u64,
+    pub score: Option<u64>,
     pub schedules: Vec<Packet>,
     pub deadline: Option<u64>,
     pub handoff: Option<u64>,

@@ -207,3 +207,22 @@ fn the_default_ttl_stops_a_server_on_udp_and_spares_one_with_clients_on_tcp() {
         });
     }
 }
+
+#[test]
+fn a_sum_that_is_repeated_after_a_long_pause_counts_once() {
+    scenario(Plan::calm(3), |sim| {
+        sim.run_for(10_000);
+        // Some of these cuts come after the vault has the request, and before its node has the answer.
+        for cut_after in 1..30 {
+            let fields = r#""board":"b","player":"p0","score":1,"keep":"sum""#;
+            let id = sim.send(1, Draft::plain("score-set", fields.into()).with_op(true));
+            sim.run_for(cut_after);
+            let (socket, now) = (sim.zones[1].socket(), sim.env.agenda.now);
+            sim.env.net.sever(&mut sim.env.agenda, socket, Some(now));
+            sim.run_for(20);
+            sim.hosts.iter_mut().for_each(|host| host.suspend(&mut sim.env, 3_600_000));
+            assert_eq!(sim.reply_to(id).score, Some(cut_after));
+            sim.eventually(Sim::is_linked);
+        }
+    });
+}

@@ -5,8 +5,6 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
-
 use crate::packet::Packet;
 use crate::sim::Env;
 use crate::zone::{Draft, Zone};
@@ -47,12 +45,12 @@ pub fn any_move(_: &mut Zone, env: &mut Env) -> Option<Draft> {
     })
 }
 
-pub fn said(env: &mut Env, packet: &Packet, frame: &[u8]) {
+pub fn said(env: &mut Env, packet: &Packet) {
     let Some(id) = packet.id.filter(|_| packet.status && env.plan.disaster.is_none()) else {
         return;
     };
     let Some(&(player, expected)) = env.scores.expected.get(&id) else { return };
-    let score = serde_json::from_slice::<Value>(frame).unwrap()["score"].as_u64().unwrap_or(0);
+    let score = packet.score.unwrap_or(0);
     assert!(score & expected == expected, "scores-last: request {id} got {score:#b}");
     let possible = env.scores.additions[player].iter().enumerate().filter(|(_, addition)| {
         let request = &env.model.requests[**addition];

@@ -116,7 +116,7 @@ impl Host {
             let packet = Packet::parse(&frame);
             env.model.said(&env.disks, socket, &packet);
             env.instances.said(&packet, &frame, env.plan.disaster.is_none());
-            crate::scores::said(env, &packet, &frame);
+            crate::scores::said(env, &packet);
             crate::queues::said(env, socket, &packet, &frame);
             if packet.id.is_some() && env.chance(env.plan.chances.lost_reply) {
                 trace!(env, Story, "z{zone} loses its connection, and that reply");
