@@ -1,4 +1,5 @@
-//! Each node's resident memory and the size of its state folder, sampled every second.
+//! Each node's resident memory and the size of its state folder, sampled every second. The vault's
+//! copies move from node to node, so they are left out of that, and the largest is a gauge of its own.
 
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -31,6 +32,7 @@ impl Gauge {
 
 pub struct Gauges {
     nodes: Vec<[Gauge; 2]>,
+    vault: Gauge,
     next: Instant,
 }
 
@@ -43,7 +45,8 @@ impl Gauges {
                 bytes: Vec::new(),
             })
         });
-        Self { nodes: nodes.collect(), next: Instant::now() }
+        let vault = Gauge { node: "the vault".into(), what: "largest copy", bytes: Vec::new() };
+        Self { nodes: nodes.collect(), vault, next: Instant::now() }
     }
 
     pub fn tick(&mut self, mesh: &Mesh) {
@@ -55,13 +58,15 @@ impl Gauges {
             let measurable = node.is_running() && cfg!(target_os = "linux");
             let resident = measurable.then(|| node.memory("VmRSS"));
             memory.bytes.push(resident.unwrap_or(0));
-            store.bytes.push(size_of_folder(&node.state()));
+            store.bytes.push(size_of_files(&node.state(), false));
         }
+        let copies = mesh.nodes.iter().map(|node| size_of_files(&node.state(), true));
+        self.vault.bytes.push(copies.max().unwrap_or(0));
     }
 
     /// The last third of a long run may need little more than what came before it.
     pub fn assert_flat(&self) {
-        let gauges = self.nodes.iter().flatten();
+        let gauges = self.nodes.iter().flatten().chain([&self.vault]);
         for gauge in gauges.filter(|gauge| gauge.bytes.len() >= SAMPLES_TO_JUDGE) {
             let ([first, second, last], Gauge { node, what, .. }) = (gauge.peaks(), gauge);
             let allowed = first.max(second) * 1.1 + 1.0;
@@ -70,9 +75,11 @@ impl Gauges {
     }
 }
 
-fn size_of_folder(folder: &Path) -> u64 {
+fn size_of_files(folder: &Path, of_vault: bool) -> u64 {
     // The folder may have been wiped, and a file may go between being listed and being measured.
     let files = fs::read_dir(folder).into_iter().flatten().flatten();
+    let files =
+        files.filter(|file| file.file_name().to_string_lossy().starts_with("vault.db") == of_vault);
     files.flat_map(|file| file.metadata()).map(|m| m.len()).sum()
 }
 
@@ -83,6 +90,6 @@ impl fmt::Display for Gauges {
             let (node, memory, store) = (&memory.node, memory.peaks(), store.peaks());
             writeln!(f, "{node:>8} memory {memory:5.1?} store {store:5.1?}")?;
         }
-        Ok(())
+        writeln!(f, "the largest copy of the vault {:5.1?}", self.vault.peaks())
     }
 }
