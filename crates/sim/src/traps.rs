@@ -476,3 +476,26 @@ fn a_leader_that_has_fetched_its_rows_counts_the_other_voters_as_caught_up() {
         panic!("n{absent} never leads");
     });
 }
+
+#[test]
+fn a_ticket_that_one_of_two_nodes_gave_alone_is_not_refused_by_the_other() {
+    let mut on_their_way = 0;
+    for crash_after in 5..40 {
+        replicated(Plan { ticket: 30_000, resume: 30_000, ..Plan::calm(2) }, |sim| {
+            sim.log_in(1, 0);
+            let member = sim.zones[1].member(&sim.env, 0, None);
+            let handoff = Draft::handoff(&mut sim.env, vec![member], 0);
+            let handoff = sim.send(1, handoff);
+            sim.run_for(crash_after);
+            sim.kill(0);
+            sim.isolate(1);
+            let Some(ticket) = sim.reply_to(handoff).ticket else { return };
+            // The vault is back, and may not have heard of the handoff.
+            sim.hosts[0].boot(&mut sim.env);
+            sim.run_for(8000);
+            let claim = sim.ask(0, Draft::claim(ticket));
+            on_their_way += usize::from(claim.failed_with("in-transit"));
+        });
+    }
+    assert!(on_their_way > 0);
+}

@@ -49,6 +49,7 @@ pub(crate) struct Opening {
     pub incarnation: Incarnation,
     pub enrolment: Option<Enrolment>,
     pub confirmed: u64,
+    pub last: u64,
     pub taken: u64,
 }
 
@@ -82,7 +83,8 @@ impl<T: Tables> JobContext<'_, T> {
     ) -> Result<(), T::Error> {
         let (node, incarnation) = (self.node.clone(), opening.incarnation);
         let since = Now { mono: self.mono, wall: self.now };
-        let client = |grants| Client { session, since, grants, stalled: None };
+        let client =
+            |grants| Client { session, since, backlog: opening.last, grants, stalled: None };
         self.vault.clients.insert(node.clone(), client(None));
         let mut account = self.vault.accounts.get(&node).cloned().unwrap_or_default();
         let is_known = account.incarnation == incarnation;
@@ -145,6 +147,15 @@ impl<T: Tables> JobContext<'_, T> {
     /// The account of a node, unless its incarnation has ended.
     pub(super) fn live_account(&self, node: &NodeName) -> Option<&Account> {
         self.vault.accounts.get(node).filter(|account| !account.has_ended)
+    }
+
+    /// Whether another node may have acknowledged changes alone that have yet to come here.
+    pub(super) fn may_lack_changes(&self) -> bool {
+        let mut others = self.vault.accounts.iter().filter(|(node, _)| **node != self.node);
+        others.any(|(node, account)| {
+            let backlog = self.vault.clients.get(node).map_or(u64::MAX, |client| client.backlog);
+            account.alone == Some(true) && !account.has_ended && account.applied.0 < backlog
+        })
     }
 
     pub(super) fn apply_batch(&mut self, batch: Batch) -> Result<(), T::Error> {

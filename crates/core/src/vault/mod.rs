@@ -112,6 +112,8 @@ pub(super) struct News {
 struct Client {
     session: SessionId,
     since: Now,
+    /// The last entry that its journal had then.
+    backlog: u64,
     /// The grants on their way to the node. Present until the incarnation that opened the account
     /// ends.
     grants: Option<Window>,
@@ -241,7 +243,8 @@ impl<T: Tables> JobContext<'_, T> {
                 client.and_modify(|it| it.stalled = is_stalled.then_some(self.mono));
                 Ok(())
             }
-            Question::Granted(claim) => {
+            Question::Granted { has_restarted: true, .. } if self.may_lack_changes() => Ok(()),
+            Question::Granted { claim, .. } => {
                 let granted = self.live_account(&self.node).map_or(0, |it| it.granted);
                 self.answer(Answer::Granted(claim, granted));
                 Ok(())

@@ -28,8 +28,12 @@ pub(crate) enum Question {
     /// Answered by a grant, `Out` or `Failed`. Asking again is safe.
     Login(Serial, LoginRequest),
     /// Asks how many grants the node has been given, for a claim whose ticket is unknown. Answered
-    /// by `Granted`.
-    Granted(Serial),
+    /// by `Granted`. A node that has just restarted has forgotten the seats that it kept, and gets no
+    /// answer while a handoff to one may be in another node's journal.
+    Granted {
+        claim: Serial,
+        has_restarted: bool,
+    },
     Lookup(Serial, Who),
     Map(MapQuestion),
     Sanction(Serial, PlayerName, Penalty),
@@ -59,7 +63,7 @@ impl Question {
             Self::Collect(_) => Lane::Mail,
             Self::Open(..)
             | Self::Stalled(_)
-            | Self::Granted(_)
+            | Self::Granted { .. }
             | Self::Login(..)
             | Self::Lookup(..)
             | Self::Sanction(..)

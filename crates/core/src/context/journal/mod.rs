@@ -198,7 +198,7 @@ impl Journal {
 
     pub fn opening(&self) -> Opening {
         let Checkpoint { incarnation, enrolment, confirmed, taken, .. } = self.checkpoint;
-        Opening { incarnation, enrolment, confirmed, taken }
+        Opening { incarnation, enrolment, confirmed, last: self.last(), taken }
     }
 
     /// Whether the vault knows of entries or grants that this journal has forgotten.

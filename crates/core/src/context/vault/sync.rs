@@ -193,6 +193,11 @@ impl Context {
     /// Whether a record may be on its way to a seat that this node has forgotten in a restart.
     pub fn records_may_come(&self) -> bool {
         let is_settled = self.journal.has_caught_up() || self.settings.vault.is_none();
-        !is_settled && self.now.mono.since(self.booted) < self.settings.timeouts.ticket
+        !is_settled && self.has_just_started()
+    }
+
+    /// Whether a ticket from before this node's start may still be good.
+    pub fn has_just_started(&self) -> bool {
+        self.now.mono.since(self.booted) < self.settings.timeouts.ticket
     }
 }

@@ -67,7 +67,7 @@ impl Handoffs {
 
     fn ask_about_grants(&self, cx: &mut Context, uses: &Uses, ticket: TicketHash, claim: Serial) {
         if uses.players.seat_of(ticket).is_none() && cx.journal.is_flowing() {
-            cx.send_to_vault(Question::Granted(claim));
+            cx.send_to_vault(Question::Granted { claim, has_restarted: cx.has_just_started() });
         }
     }
 
