@@ -64,9 +64,12 @@ impl Gauges {
         self.vault.bytes.push(copies.max().unwrap_or(0));
     }
 
-    /// The last third of a long run may need little more than what came before it.
+    /// The last third of a long run may need little more than what came before it. The store
+    /// of a node that is killed shows no trend: a wipe empties it, and each start keeps its replies for
+    /// `op` for their whole time again, so it peaks wherever restarts come close together.
     pub fn assert_flat(&self) {
         let gauges = self.nodes.iter().flatten().chain([&self.vault]);
+        let gauges = gauges.filter(|gauge| gauge.what != "store" || gauge.node == SURVIVOR);
         for gauge in gauges.filter(|gauge| gauge.bytes.len() >= SAMPLES_TO_JUDGE) {
             let ([first, second, last], Gauge { node, what, .. }) = (gauge.peaks(), gauge);
             let allowed = first.max(second) * 1.1 + 1.0;
