@@ -134,13 +134,15 @@ impl Env {
         if !mem::replace(&mut self.disks.history.founded, true) {
             self.disks.vault = VaultStore::empty(store);
         }
+        // An heir applies all of its log first, even an entry that the forgotten node has replaced.
+        let is_heir = self.disks.nodes[host].meta.inherits == Some(store);
         for write in writes {
             match write {
                 Write::Rename(store) => self.follow_heir(host, *store),
                 _ if store != self.disks.vault.id || self.must_stop.is_some() => {}
                 Write::Apply(index, changes) => match self.disks.history.by_index.get(index) {
                     Some(first) => assert!(
-                        first == changes,
+                        first == changes || is_heir,
                         "one-history: n{host} applies another transaction {index}"
                     ),
                     None => {
