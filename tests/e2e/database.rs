@@ -391,3 +391,38 @@ fn commits_records_and_kept_lines_work_in_a_database_and_through_a_takeover() {
     wait_for_host(&mesh["gamma"], "beta");
     it.assert_paid(&mesh["gamma"], true);
 }
+
+/// All saves wait behind the logins, so these must not each take their own round trips.
+#[test]
+#[ignore = "needs MariaDB"]
+fn a_rush_of_logins_shares_its_statements_and_gives_a_name_out_once() {
+    const PLAYERS: usize = 400;
+    let server = MariaDb::start();
+    let mesh = mesh_on(&database_url(server.address()));
+    let mut forest = mesh["gamma"].world("Forest");
+    let mut rush = |command, bodies: Vec<Value>| {
+        let packet = |(id, d)| frame(json!({"c": command, "id": id, "d": d}).to_string());
+        forest.write(Vec::from_iter(bodies.iter().enumerate().flat_map(packet)));
+        Vec::from_iter((0..bodies.len()).map(|id| forest.reply(id as u64)))
+    };
+    let leaving = |reply: &Value| Player::of(reply).with(json!({"state": reply["player"]}));
+    let statements = || -> usize {
+        let shown = server.sql("SHOW GLOBAL STATUS LIKE 'Com_stmt_execute'");
+        shown.split_once('\t').unwrap().1.parse().unwrap()
+    };
+
+    let twin = |n: usize| json!({"player": n, "name": format!("hero {}", n / 2)});
+    let mut made = rush("login", (0..2 * PLAYERS).map(twin).collect());
+    made.retain(|reply| reply["error"] != "name-taken");
+    assert_eq!(made.len(), PLAYERS);
+    rush("logout", made.iter().map(leaving).collect());
+
+    let before = statements();
+    let back = rush("login", made.iter().map(|it| json!({"player": it["player"]})).collect());
+    assert!(back.iter().all(|reply| reply["status"] == true && reply["state"] == reply["player"]));
+    assert!(
+        rush("logout", back.iter().map(leaving).collect()).iter().all(|it| it["status"] == true)
+    );
+    let spent = statements() - before;
+    assert!(spent < PLAYERS, "{spent} statements");
+}

@@ -12,7 +12,7 @@ use crate::host::database::{Fault, Session, Term};
 use crate::host::store::next_group;
 use crate::host::{Event, Events};
 use crate::mesh::Input;
-use crate::mesh::vault::{Job, Vault};
+use crate::mesh::vault::{Forecast, Job, Vault};
 use crate::model::NodeName;
 
 /// Between two looks at the lease, or two attempts to connect.
@@ -58,7 +58,7 @@ impl DatabaseVault {
         let mut vault = term.transaction(Vault::open)?.in_term(term.number);
         self.tell(Input::Vault(vault.take_report()));
         loop {
-            let jobs = match self.jobs.recv_timeout(term.until_renewal()) {
+            let mut jobs = match self.jobs.recv_timeout(term.until_renewal()) {
                 Ok(first) => next_group(first, &self.jobs),
                 Err(RecvTimeoutError::Timeout) => {
                     term.transaction(|_| Ok(()))?;
@@ -66,18 +66,33 @@ impl DatabaseVault {
                 }
                 Err(RecvTimeoutError::Disconnected) => return term.end(),
             };
-            let mut jobs = jobs.into_iter();
-            while jobs.len() > 0 {
-                let outcome = term.transaction(|tables| {
-                    let (first, end) = (jobs.next(), Instant::now() + TRANSACTION_TIME);
-                    let in_time = iter::from_fn(|| (Instant::now() < end).then(|| jobs.next())?);
-                    first.into_iter().chain(in_time).try_for_each(|job| vault.handle(tables, job))
-                });
-                let input = if outcome.is_ok() { Input::Vault } else { Input::VaultInDoubt };
-                self.tell(input(vault.take_report()));
-                outcome?;
+            while !jobs.is_empty() {
+                let forecast = vault.forecast(&jobs);
+                self.carry_out(&mut term, &mut vault, jobs.drain(..forecast.jobs), forecast)?;
             }
         }
+    }
+
+    fn carry_out(
+        &self,
+        term: &mut Term,
+        vault: &mut Vault,
+        mut jobs: impl ExactSizeIterator<Item = Job>,
+        forecast: Forecast,
+    ) -> Result<(), Fault> {
+        let mut forecast = Some(forecast);
+        while jobs.len() > 0 {
+            let outcome = term.transaction(|tables| {
+                forecast.take().map_or(Ok(()), |forecast| tables.read_ahead(forecast))?;
+                let (first, end) = (jobs.next(), Instant::now() + TRANSACTION_TIME);
+                let in_time = iter::from_fn(|| (Instant::now() < end).then(|| jobs.next())?);
+                first.into_iter().chain(in_time).try_for_each(|job| vault.handle(tables, job))
+            });
+            let input = if outcome.is_ok() { Input::Vault } else { Input::VaultInDoubt };
+            self.tell(input(vault.take_report()));
+            outcome?;
+        }
+        Ok(())
     }
 
     /// Waits a little, and drops the jobs of a term that is over. False if the node has stopped.

@@ -36,7 +36,6 @@ pub struct Account {
     /// Counts the node's batches that had receipts, through all its incarnations.
     pub receipted: u64,
     /// How many rows of [`Keyspace::VERDICTS`] the node has.
-    #[serde(default)]
     pub verdict_rows: u64,
 }
 
@@ -164,6 +163,15 @@ impl<T: Tables> JobContext<'_, T> {
     ) -> Result<(), T::Error> {
         Keyspace::ACCOUNTS.put(self.tables, node.as_str(), &account)?;
         self.vault.accounts.insert(node.clone(), account);
+        self.vault.unwritten_accounts.remove(node);
+        Ok(())
+    }
+
+    /// A job that makes many grants stores each node's count of them once.
+    pub(super) fn write_accounts(&mut self) -> Result<(), T::Error> {
+        while let Some(node) = self.vault.unwritten_accounts.pop_first() {
+            Keyspace::ACCOUNTS.put(self.tables, node.as_str(), &self.vault.accounts[&node])?;
+        }
         Ok(())
     }
 

@@ -104,14 +104,16 @@ impl<T: Tables> JobContext<'_, T> {
 
     /// Makes a grant. Its records must have been stored, with that node as their holder.
     pub(super) fn grant(&mut self, node: &NodeName, grant: Grant) -> Result<(), T::Error> {
-        let mut account = self.vault.accounts[node].clone();
+        let account = self.vault.accounts.get_mut(node).expect("a holder has an account");
         account.granted += 1;
+        let number = account.granted;
+        self.vault.unwritten_accounts.insert(node.clone());
         let row = grant.try_map(|record| Ok(Some((record.player.clone(), record.epoch))))?;
-        Keyspace::GRANTS.put(self.tables, &key(node, account.granted), &row)?;
-        if self.window(node).and_then(|window| window.next()) == Some(account.granted) {
-            self.send_grant(node, account.granted, grant)?;
+        Keyspace::GRANTS.put(self.tables, &key(node, number), &row)?;
+        match self.window(node).and_then(|window| window.next()) == Some(number) {
+            true => self.send_grant(node, number, grant),
+            false => Ok(()),
         }
-        self.put_account(node, account)
     }
 
     /// Sends a node its waiting grants, as far as its window has room.

@@ -22,7 +22,7 @@ impl Keyspace {
 
     /// As [`Self::row`], for a keyspace that is known only by its stored name.
     pub fn key(keyspace: &str, key: &str) -> String {
-        [keyspace, key].join("/")
+        [keyspace, "/", key].concat()
     }
 
     /// Whether the key of a [row](Self::row) is in this keyspace.
@@ -74,6 +74,22 @@ impl Keyspace {
         let rows = tables.scan_rows(self, prefix, after, limit)?.into_iter();
         rows.map(|(key, bytes)| self.decode::<V, T>(&key, &bytes).map(|value| (key, value)))
             .collect()
+    }
+
+    /// Visits each row. One that `visit` adds further on is visited too.
+    pub(super) fn each<T: Tables>(
+        self,
+        tables: &mut T,
+        mut visit: impl FnMut(&mut T, &str, &[u8]) -> Result<(), T::Error>,
+    ) -> Result<(), T::Error> {
+        // A row may be large. The holders' are small and many, and a login waits while they are read.
+        let (limit, mut last) = (if self == Self::HOLDERS { 1024 } else { 16 }, None);
+        loop {
+            let mut rows = tables.scan_rows(self, "", last.as_deref(), limit)?;
+            rows.iter().try_for_each(|(key, value)| visit(tables, key, value))?;
+            let Some((key, _)) = rows.pop() else { return Ok(()) };
+            last = Some(key);
+        }
     }
 
     /// The error for a value that cannot be what was stored.

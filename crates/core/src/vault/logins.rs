@@ -19,7 +19,6 @@ use crate::wire::{Code, Failure};
 pub(crate) struct LoginRequest {
     pub player: PlayerId,
     pub name: Option<PlayerName>,
-    #[serde(default)]
     pub take_name: bool,
     pub operator: bool,
     /// Give up the holder if this generation, whose recall has failed, is still the one out.

@@ -7,7 +7,7 @@ use crate::model::limits::{MAILBOX_BYTES, MAILBOX_LETTERS};
 use crate::model::{Letter, Mailbag, PlayerId};
 
 /// A row for each mailbox that is not empty.
-const MAILBOXES: Keyspace = Keyspace("mailboxes");
+pub(super) const MAILBOXES: Keyspace = Keyspace("mailboxes");
 
 /// A row of [`Queued::KEYSPACE`].
 #[derive(Debug, Serialize, Deserialize)]

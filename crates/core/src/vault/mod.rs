@@ -11,6 +11,7 @@ mod books;
 mod commits;
 mod copies;
 mod fencing;
+mod forecast;
 mod grants;
 mod kept_lines;
 mod keyspaces;
@@ -49,6 +50,7 @@ pub(super) use self::commits::Verdict;
 pub use self::commits::{Proposal, SharedChanges};
 pub(crate) use self::copies::{Compared, Comparisons};
 pub(super) use self::fencing::ForgetRequest;
+pub use self::forecast::Forecast;
 pub use self::grants::Grant;
 use self::grants::Window;
 pub use self::keyspaces::{KeyValue, Keyspace};
@@ -158,6 +160,8 @@ struct Client {
 #[derive(Debug)]
 pub struct Vault {
     accounts: BTreeMap<NodeName, Account>,
+    /// The accounts that the present job has changed only in memory.
+    unwritten_accounts: BTreeSet<NodeName>,
     clients: BTreeMap<NodeName, Client>,
     /// Since when each other node has been away: since the first job, unless it has left later.
     absent: BTreeMap<NodeName, Moment>,
@@ -195,6 +199,7 @@ impl Vault {
         let restored = Keyspace::STATE.get(tables, RESTORED)?;
         Ok(Self {
             accounts: Account::read_all(tables)?,
+            unwritten_accounts: BTreeSet::new(),
             clients: BTreeMap::new(),
             absent: BTreeMap::new(),
             first_job: None,
@@ -246,7 +251,7 @@ impl Vault {
                 context.tick_schedules(skipped.unwrap_or_default())?;
             }
         }
-        context.close_books()
+        context.end_job()
     }
 
     pub fn take_report(&mut self) -> Report {
@@ -311,6 +316,11 @@ impl<T: Tables> JobContext<'_, T> {
             Question::Container(serial, key) => self.reply_with(serial, |it| it.container(key)),
             Question::Offers(serial, d) => self.reply_with(serial, |it| it.list_offers(&d)),
         }
+    }
+
+    fn end_job(&mut self) -> Result<(), T::Error> {
+        self.write_accounts()?;
+        self.close_books()
     }
 
     fn dismiss(&mut self) {

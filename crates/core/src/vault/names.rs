@@ -11,9 +11,6 @@ use crate::model::limits::NAME_CHARS;
 /// The longest that a caseless name can be. A folded one can be too long for a key.
 const KEY_BYTES: usize = 12 * NAME_CHARS;
 
-/// Rows that an upgrade reads at once. A row may be large.
-const ROWS_AT_ONCE: usize = 16;
-
 /// The key of anything new that has this name.
 pub(super) fn key_of(name: &Name) -> String {
     refolded(&name.caseless())
@@ -45,21 +42,6 @@ pub(super) fn twin_notice(what: &str, name: &str) -> String {
 }
 
 impl Keyspace {
-    /// Visits each row. One that `visit` adds further on is visited too.
-    pub(super) fn each<T: Tables>(
-        self,
-        tables: &mut T,
-        mut visit: impl FnMut(&mut T, &str, &[u8]) -> Result<(), T::Error>,
-    ) -> Result<(), T::Error> {
-        let mut last = None;
-        loop {
-            let mut rows = tables.scan_rows(self, "", last.as_deref(), ROWS_AT_ONCE)?;
-            rows.iter().try_for_each(|(key, value)| visit(tables, key, value))?;
-            let Some((key, _)) = rows.pop() else { return Ok(()) };
-            last = Some(key);
-        }
-    }
-
     /// Gives a row, if there is one, another key.
     pub(super) fn rekey<T: Tables>(
         self,

@@ -39,6 +39,12 @@ impl<T: Tables> JobContext<'_, T> {
         self.tables.put_holder(&record.player, Some(&holder))
     }
 
+    /// Takes a player from their holder.
+    pub(super) fn end_visit(&mut self, player: &PlayerId) -> Result<(), T::Error> {
+        self.vault.books.end_visit(player);
+        self.tables.put_holder(player, None)
+    }
+
     /// Whether the node that asks holds the player, from that login.
     pub(super) fn holds(&mut self, player: &PlayerId, own: Generation) -> Result<bool, T::Error> {
         Ok(matches!(self.tables.holder(player)?, Some(Holder::Node { node, generation, .. })

@@ -55,8 +55,6 @@ impl SupportRequest {
     }
 }
 
-type Verdict<T> = Found<Json, T>;
-
 fn damaged_page() -> Failure {
     let message = "a stored record is damaged; `zonemesh backup` names it, and says what to do";
     Code::PlayerUnreachable.because(message)
@@ -128,7 +126,7 @@ impl<T: Tables> JobContext<'_, T> {
         Ok(StoredPlayer::new(record, false, unsent))
     }
 
-    fn get(&mut self, who: &Who, epoch: Option<Epoch>) -> Verdict<T> {
+    fn get(&mut self, who: &Who, epoch: Option<Epoch>) -> Found<Json, T> {
         let found = self.find(who)?;
         let player = match (&found, who) {
             (Ok(record), _) if epoch == Some(record.epoch) => None,
@@ -142,7 +140,7 @@ impl<T: Tables> JobContext<'_, T> {
         }
     }
 
-    fn get_quarantined(&mut self, player: &PlayerId, epoch: Epoch) -> Verdict<T> {
+    fn get_quarantined(&mut self, player: &PlayerId, epoch: Epoch) -> Found<Json, T> {
         let mut records = self.tables.quarantined(player)?.into_iter().map(|kept| kept.record);
         let found = records.rfind(|record| record.epoch == epoch).map(|record| {
             let unsent = record.belongings.mail.unsent();
@@ -151,7 +149,7 @@ impl<T: Tables> JobContext<'_, T> {
         Ok(found.ok_or_else(|| not_quarantined(player, epoch)))
     }
 
-    fn belongings(&mut self, who: &Who) -> Verdict<T> {
+    fn belongings(&mut self, who: &Who) -> Found<Json, T> {
         let stored = match self.find(who)? {
             Ok(record) => stored_player(self.tables, record)?,
             Err(failure) => return Ok(Err(failure)),
@@ -161,7 +159,7 @@ impl<T: Tables> JobContext<'_, T> {
         Ok(Ok(to_body(&Owned { inventory: stored.inventory, inbox: stored.inbox, ban, mute })))
     }
 
-    fn export(&mut self, page: Page) -> Verdict<T> {
+    fn export(&mut self, page: Page) -> Found<Json, T> {
         let limit = page.limit.map_or(PAGE_PLAYERS, usize::from).min(PAGE_PLAYERS);
         let total = page.after.is_none().then(|| self.tables.count_records()).transpose()?;
         let mut reply = Exported { players: Vec::new(), next: page.after, total };
@@ -187,7 +185,7 @@ impl<T: Tables> JobContext<'_, T> {
         Ok(Ok(to_body(&Exported { next: None, ..reply })))
     }
 
-    fn list_quarantine(&mut self, page: Page) -> Verdict<T> {
+    fn list_quarantine(&mut self, page: Page) -> Found<Json, T> {
         let limit = page.limit.map_or(PAGE_PLAYERS, usize::from).min(PAGE_PLAYERS);
         let mut reply = Quarantine { records: Vec::new(), next: page.after };
         while let Some(player) = self.tables.quarantined_after(reply.next.as_ref())? {

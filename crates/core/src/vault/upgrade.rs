@@ -52,13 +52,13 @@ pub fn merge_journal<T: Tables>(
             taken: 0,
             settled: 0,
         })?;
-        return context.close_books();
+        return context.end_job();
     }
     stored.journal.values().try_for_each(|entry| match &entry.op {
         Op::HandIn { record, .. } => context.hand_in(record.clone(), false),
         _ => Ok(()),
     })?;
-    context.close_books()
+    context.end_job()
 }
 
 /// Makes a vault of a backup's rows: every player rests, and no node has an account.

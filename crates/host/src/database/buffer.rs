@@ -93,7 +93,7 @@ impl Buffer {
         for value in [true, false] {
             let players = resting.iter().filter(|(_, is_resting)| **is_resting == value);
             let players = players.map(|(player, _)| player.as_str());
-            session.with_keys(
+            session.with_keys::<mysql_async::Row>(
                 &format!("UPDATE $players SET resting = {value} WHERE player"),
                 players,
             )?;
@@ -116,7 +116,7 @@ impl Buffer {
                 }
             }
             let delete = format!("DELETE FROM $shelves WHERE shelf = '{}' AND item", keyspace.0);
-            session.with_keys(&delete, deleted.iter().map(String::as_str))?;
+            session.with_keys::<mysql_async::Row>(&delete, deleted.iter().map(String::as_str))?;
         }
         written.chunks(ROWS_A_STATEMENT).try_for_each(|rows| session.put_cells("shelves", rows))
     }

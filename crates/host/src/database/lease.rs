@@ -5,6 +5,7 @@
 
 use std::time::{Duration, Instant};
 
+use super::ahead::Ahead;
 use super::buffer::Buffer;
 use super::schema::TABLES;
 use super::{Fault, Session};
@@ -30,6 +31,7 @@ const LEAST_PACKET_BYTES: usize = 2 * FRAME_BYTES;
 pub struct Term {
     pub(super) session: Session,
     pub(super) buffer: Buffer,
+    pub(super) ahead: Ahead,
     pub(super) id: StoreId,
     pub number: u64,
     renewed: Instant,
@@ -107,8 +109,8 @@ impl Term {
     /// `number` is what [`Session::take_lease`] has given. Tables of an older schema are upgraded
     /// now, when no node of the older release can be serving.
     pub fn begin(mut session: Session, number: u64) -> Result<Self, Fault> {
-        let (id, buffer) = (session.id()?, Buffer::default());
-        let mut term = Self { session, buffer, id, number, renewed: Instant::now() };
+        let (id, (buffer, ahead)) = (session.id()?, Default::default());
+        let mut term = Self { session, buffer, ahead, id, number, renewed: Instant::now() };
         if term.session.is_outdated()? {
             for notice in term.transaction(Self::upgrade)? {
                 tracing::warn!("{notice}");

@@ -4,6 +4,7 @@
 //! lease and reads the store afresh, and it ends with that connection. Every transaction first locks
 //! the row that names the term, so nothing is read or written by a node whose term is over.
 
+mod ahead;
 mod buffer;
 mod error;
 mod health;

@@ -3,6 +3,7 @@
 //! Whatever is compared is binary, so that no collation can take two ids for one.
 
 use mysql_async::Value;
+use mysql_async::prelude::FromRow;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -103,20 +104,21 @@ impl Session {
         rows: &[Vec<Value>],
         tail: &str,
     ) -> Result<(), Fault> {
-        let marks = |row: &Vec<Value>| format!("({})", vec!["?"; row.len()].join(","));
-        let marks = Vec::from_iter(rows.iter().map(marks)).join(",");
+        let marks = Vec::from_iter(rows.iter().map(|row| marks(row))).join(",");
         self.execute(&format!("{head} {marks} {tail}"), rows.concat())
     }
 
     /// Runs a statement that ends with the name of a column, for the rows that have these keys there.
-    pub(super) fn with_keys<'a>(
+    pub(super) fn with_keys<'a, R: FromRow>(
         &mut self,
         statement: &str,
         keys: impl Iterator<Item = &'a str>,
-    ) -> Result<(), Fault> {
-        let (head, keys) = (format!("{statement} IN"), Vec::from_iter(keys.map(Value::from)));
-        keys.chunks(ROWS_A_STATEMENT)
-            .try_for_each(|keys| self.with_rows(&head, &[keys.to_vec()], ""))
+    ) -> Result<Vec<R>, Fault> {
+        let mut rows = Vec::new();
+        for keys in Vec::from_iter(keys.map(Value::from)).chunks(ROWS_A_STATEMENT) {
+            rows.extend(self.all(&format!("{statement} IN {}", marks(keys)), keys.to_vec())?);
+        }
+        Ok(rows)
     }
 
     pub(super) fn put(&mut self, row: &Row) -> Result<(), Fault> {
@@ -127,6 +129,10 @@ impl Session {
     pub(super) fn id(&mut self) -> Result<StoreId, Fault> {
         from_text(self.one("SELECT id FROM $store")?)
     }
+}
+
+fn marks(values: &[Value]) -> String {
+    format!("({})", vec!["?"; values.len()].join(","))
 }
 
 /// A row's table, and its values in the order of the columns.

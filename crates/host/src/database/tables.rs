@@ -1,5 +1,6 @@
 //! The vault's tables, as its rules read and write them during a term.
 
+use super::ahead::end_of;
 use super::schema::{RECORDS, from_json, from_text, record};
 use super::{Fault, Session, Term};
 use crate::mesh::stored::{Sanction, StoreId};
@@ -53,11 +54,17 @@ impl Tables for Term {
         if let Some(record) = self.buffer.record(player) {
             return Ok(Some(record.clone()));
         }
+        if let Some(record) = self.ahead.records.get(player) {
+            return Ok(record.clone());
+        }
         let query = format!("{RECORDS} WHERE player = ?");
         self.session.row(&query, (player.as_str(),))?.map(record).transpose()
     }
 
     fn named(&mut self, name: &PlayerName) -> Result<Vec<PlayerId>> {
+        if let Some(players) = self.ahead.named.get(name.folded()) {
+            return Ok(players.iter().cloned().collect());
+        }
         // With an ORDER BY, the server may prefer to walk all players by id.
         let query = "SELECT player FROM $players WHERE folded_name = ?";
         let mut players: Vec<String> = self.players()?.all(query, (name.folded(),))?;
@@ -66,12 +73,14 @@ impl Tables for Term {
     }
 
     fn put_record(&mut self, record: &Record) -> Result {
-        self.buffer.put_record(record);
-        self.send_if_full()
+        self.ahead.rename(record);
+        self.update_record(record)
     }
 
     fn update_record(&mut self, record: &Record) -> Result {
-        self.put_record(record)
+        self.ahead.update_record(record);
+        self.buffer.put_record(record);
+        self.send_if_full()
     }
 
     fn put_holder(&mut self, player: &PlayerId, to: Option<&Holder>) -> Result {
@@ -91,11 +100,15 @@ impl Tables for Term {
     }
 
     fn delete_record(&mut self, player: &PlayerId, generation: Generation) -> Result {
+        self.ahead = Default::default();
         self.players()?.execute("DELETE FROM $players WHERE player = ?", (player.as_str(),))?;
         self.session.put(&Row::Deleted(player.clone(), generation))
     }
 
     fn deleted(&mut self, player: &PlayerId) -> Result<Option<Generation>> {
+        if let Some(generation) = self.ahead.deleted.get(player) {
+            return Ok(*generation);
+        }
         let query = "SELECT generation FROM $deleted WHERE player = ?";
         Ok(self.session.row(query, (player.as_str(),))?.map(Generation))
     }
@@ -157,15 +170,18 @@ impl Tables for Term {
         after: Option<&str>,
         limit: usize,
     ) -> Result<Vec<KeyValue>> {
+        let after = after.unwrap_or("");
+        if let Some(rows) = self.ahead.scan(keyspace, prefix, after, limit) {
+            return Ok(rows);
+        }
         self.buffer.send_keyspaces(&mut self.session, &[keyspace])?;
         let query = "SELECT item, value FROM $shelves
                      WHERE shelf = ? AND item >= ? AND item > ? AND item < ? ORDER BY item LIMIT ?";
-        // No UTF-8 holds the byte FF.
-        let end = [prefix.as_bytes(), &[0xFF]].concat();
-        self.session.all(query, (keyspace.0, prefix, after.unwrap_or(""), end, limit))
+        self.session.all(query, (keyspace.0, prefix, after, end_of(prefix), limit))
     }
 
     fn put_row(&mut self, keyspace: Keyspace, key: &str, value: Option<&[u8]>) -> Result {
+        self.ahead.put_row(keyspace, key, value);
         self.buffer.put_row(keyspace, key, value);
         self.send_if_full()
     }

@@ -89,7 +89,7 @@ impl<T: Tables> JobContext<'_, T> {
         self.continue_opening()
     }
 
-    /// Ends a job: drops what has become too old or too much, and stores the totals.
+    /// At the end of a job, drops what has become too old or too much, and stores the totals.
     pub(super) fn close_books(&mut self) -> Result<(), T::Error> {
         for entry in self.vault.books.ledger.close(self.tables, self.now)? {
             self.forget_merged_stacks(&entry.booking.transfers)?;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::archive::{Archive, Filed, number_at, subject};
-use super::{DAY, unless_damaged};
+use super::{Books, DAY, unless_damaged};
 use crate::model::limits::{PLAYER_VERSIONS, RECENT_VERSIONS};
 use crate::model::{Moment, PlayerId, Record, Stamp, UnixMs, WorldName};
 use crate::vault::outcome::{Halt, Outcome};
@@ -78,6 +78,27 @@ fn thinned(cards: &[(u64, Card)], now: UnixMs) -> Vec<u64> {
     (RECENT_VERSIONS..cards.len()).filter(is_surplus).map(|at| cards[at].0).collect()
 }
 
+impl Books {
+    pub(in crate::vault) fn end_visit(&mut self, player: &PlayerId) {
+        self.last_kept.remove(player);
+    }
+
+    fn has_recent_version(&self, player: &PlayerId, now: Moment) -> bool {
+        self.last_kept.get(player).is_some_and(|at| now.since(*at) < SAVE_INTERVAL)
+    }
+
+    /// Where the cards of a player's versions are, if a change will read them. `in_visit` is the time
+    /// of a change that neither begins nor ends a visit.
+    pub(in crate::vault) fn cards_to_read(
+        &self,
+        player: &PlayerId,
+        in_visit: Option<Moment>,
+    ) -> Option<(Keyspace, String)> {
+        let is_due = in_visit.is_none_or(|now| !self.has_recent_version(player, now));
+        (is_due && !self.versions.is_off()).then(|| (Version::CARDS, of_player(player)))
+    }
+}
+
 impl<T: Tables> JobContext<'_, T> {
     fn version_cards(&mut self, player: &PlayerId) -> Result<Vec<(u64, Card)>, T::Error> {
         Archive::<Version>::cards(self.tables, &of_player(player), None, usize::MAX)
@@ -118,19 +139,12 @@ impl<T: Tables> JobContext<'_, T> {
 
     /// Keeps some of the versions of a player who is online. Most cost only a look into memory.
     pub(in crate::vault) fn consider_version(&mut self, record: &Record) -> Result<(), T::Error> {
-        let last_kept = &mut self.vault.books.last_kept;
-        let is_recent = |at: &Moment| self.mono.since(*at) < SAVE_INTERVAL;
-        if last_kept.get(&record.player).is_some_and(is_recent) || is_blank(record) {
+        let books = &mut self.vault.books;
+        if books.has_recent_version(&record.player, self.mono) || is_blank(record) {
             return Ok(());
         }
-        last_kept.insert(record.player.clone(), self.mono);
+        books.last_kept.insert(record.player.clone(), self.mono);
         self.keep_version(record, Cause::Save)
-    }
-
-    /// Lets a player rest, as the vault has them.
-    pub(in crate::vault) fn end_visit(&mut self, player: &PlayerId) -> Result<(), T::Error> {
-        self.vault.books.last_kept.remove(player);
-        self.tables.put_holder(player, None)
     }
 
     /// The ledger has never heard of what happened in a quarantined version.
