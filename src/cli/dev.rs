@@ -14,13 +14,13 @@ use anyhow::{Context, ensure};
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 use tokio::process::Command;
-use tokio::signal::unix::{SignalKind, signal};
 use toml::{Table, toml};
 
 use super::demo::cluster::reserve_port;
 use super::init::{comment, key_in, make_secrets};
 use super::operator::block_on;
 use super::output::print;
+use super::stop::Stop;
 use crate::config::{Config, Network, keys, save};
 use crate::host::http::{Pass, Scope};
 use crate::host::presence;
@@ -92,7 +92,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
             return Ok(());
         };
         eprintln!("{}", notes.join("\n"));
-        let ended = stop.supervise(Command::new(program).args(arguments).envs(variables)).await;
+        let ended = supervise(stop, Command::new(program).args(arguments).envs(variables)).await;
         let ended = ended.with_context(|| format!("cannot run {}", program.display()))?;
         match ended.code().unwrap_or_else(|| 128 + ended.signal().unwrap_or_default()) {
             0 => Ok(()),
@@ -136,39 +136,19 @@ fn configure(path: &Path, args: &Args, port: u16, http_port: u16) -> anyhow::Res
     Ok(Config::load(path)?)
 }
 
-/// The signals that end a run.
-struct Stop([tokio::signal::unix::Signal; 3]);
-
-impl Stop {
-    fn catch() -> io::Result<Self> {
-        let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()];
-        let [interrupt, terminate, hangup] = kinds.map(signal);
-        Ok(Self([interrupt?, terminate?, hangup?]))
-    }
-
-    async fn next(&mut self) -> Signal {
-        let [interrupt, terminate, hangup] = &mut self.0;
-        tokio::select! {
-            _ = interrupt.recv() => Signal::INT,
-            _ = terminate.recv() => Signal::TERM,
-            _ = hangup.recv() => Signal::HUP,
-        }
-    }
-
-    /// Runs a program to its end, and passes signals on to it.
-    async fn supervise(mut self, command: &mut Command) -> io::Result<ExitStatus> {
-        let mut child = command.kill_on_drop(true).spawn()?;
-        let pid = child.id().and_then(|id| Pid::from_raw(id.cast_signed()));
-        loop {
-            let signal = tokio::select! {
-                ended = child.wait() => return ended,
-                signal = self.next() => signal,
-            };
-            // A terminal has sent Ctrl-C to the program already, and a second often means "now".
-            let has_it = signal == Signal::INT && io::stdin().is_terminal();
-            if let Some(pid) = pid.filter(|_| !has_it) {
-                kill_process(pid, signal)?;
-            }
+/// Runs a program to its end, and passes signals on to it.
+async fn supervise(mut stop: Stop, command: &mut Command) -> io::Result<ExitStatus> {
+    let mut child = command.kill_on_drop(true).spawn()?;
+    let pid = child.id().and_then(|id| Pid::from_raw(id.cast_signed()));
+    loop {
+        let signal = tokio::select! {
+            ended = child.wait() => return ended,
+            signal = stop.next() => signal,
+        };
+        // A terminal has sent Ctrl-C to the program already, and a second often means "now".
+        let has_it = signal == Signal::INT && io::stdin().is_terminal();
+        if let Some(pid) = pid.filter(|_| !has_it) {
+            kill_process(pid, signal)?;
         }
     }
 }

@@ -32,6 +32,7 @@ mod setup;
 mod shared;
 mod sshd_config;
 mod status;
+mod stop;
 mod support;
 mod trace;
 mod typed;

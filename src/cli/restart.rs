@@ -42,7 +42,8 @@ pub fn run(config: &Path, args: &Args) -> anyhow::Result<()> {
 /// Returns the worlds that have a successor. Stops at a build that does not get ready.
 async fn replace_worlds(node: &Connection, args: &Args) -> anyhow::Result<BTreeSet<WorldName>> {
     let request = json!({"template": args.template, "node": args.node});
-    let Listed { mut instances } = exchange(node, "instance-list", request).await?.parse()?;
+    let Listed { mut instances } =
+        exchange(node, "instance-list", request).await?.into_result()?.parse()?;
     instances.retain(|instance| instance.state == State::Running && instance.replaceable);
     // The fewest players try the new build first.
     instances.sort_by_key(|instance| instance.online);
@@ -85,7 +86,8 @@ async fn restart_the_rest(
     except: &BTreeSet<WorldName>,
 ) -> anyhow::Result<()> {
     let notice = humantime::format_duration(Duration::from_millis((*deadline).into()));
-    let status: Status = exchange(connection, "mesh-status", json!({})).await?.parse()?;
+    let status: Status =
+        exchange(connection, "mesh-status", json!({})).await?.into_result()?.parse()?;
     let nodes = status.nodes.iter().filter(|it| node.as_ref().is_none_or(|n| *n == it.name));
     let (mut hosts, mut missed) = (0, Vec::new());
     for node in nodes {

@@ -127,7 +127,7 @@ fn a_session_lives_through_a_long_poll_ends_in_silence_and_resumes() {
     first.send("ping", json!({})).ok();
     let tavern = json!({"world": "Tavern"});
     wait_for_error(&mut mesh["alpha"].zone(), "world-resolve", tavern, "world-unreachable");
-    mesh["alpha"].wait_for_log("an HTTP session has ended: no request came for 1.5s");
+    mesh["alpha"].wait_for_log("no request came for 1.5s");
     first.send("ping", json!({})).refused(401, "bad-credentials");
     first.poll(0, 0).refused(401, "bad-credentials");
 

@@ -22,6 +22,10 @@ impl Config {
         // The vault's store is opened, or made, only at the start.
         let role = |config: &Self| (config.vault.is_some(), config.hosts_vault());
         let vault_comes_or_goes = role(self) != role(&next);
+        // Whether a node may acknowledge without the vault follows from this.
+        if self.database != next.database {
+            next.vault_is_database = self.vault_is_database;
+        }
         let fixed = [
             ("state", keep(&self.state, &mut next.state)),
             ("listen", keep(&self.listen, &mut next.listen)),

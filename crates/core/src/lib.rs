@@ -1,8 +1,8 @@
 //! The rules, as state machines with no sockets, clocks, threads or disks in them.
 //!
-//! A driver feeds [`Node`] its [`Input`]s and the time, and carries out its [`Output`]s. On the
-//! vault's host it also runs a [`vault::Vault`] beside the vault's store. The daemon and the
-//! simulator are the two drivers. Nothing here iterates in hash order, so a seed replays a run.
+//! A driver feeds [`Node`] its [`Input`]s and the time, and carries out its [`Output`]s. Beside it, it
+//! runs a [`replica::Replica`], or for a database a bare [`vault::Vault`]. The daemon and the simulator
+//! are the two drivers. Nothing here iterates in hash order, so a seed replays a run.
 
 mod context;
 mod io;

@@ -13,7 +13,8 @@ mod view;
 use std::time::Duration;
 
 use anyhow::{bail, ensure};
-use tokio::signal::unix::{SignalKind, signal};
+
+use super::stop::Stop;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,16 +31,10 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
 
 /// A signal drops the story, and with it the cluster, which ends its processes and removes its files.
 async fn run_until_signal(length: Duration) -> anyhow::Result<()> {
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut hangup = signal(SignalKind::hangup())?;
-    let mut quit = signal(SignalKind::quit())?;
+    let mut stop = Stop::catch()?;
     tokio::select! {
         biased;
-        _ = interrupt.recv() => {}
-        _ = terminate.recv() => {}
-        _ = hangup.recv() => {}
-        _ = quit.recv() => {}
+        _ = stop.next() => {}
         count = story::tell(length) => {
             let faults = count?.faults();
             ensure!(faults.is_empty(), "{}", faults.join("; "));

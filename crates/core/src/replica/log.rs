@@ -45,7 +45,6 @@ pub struct ReplicaMeta {
     /// Rows that were fetched while they changed may have parts of transactions up to this index.
     pub whole_from: u64,
     /// The last transaction that has deleted a player, whose data the log may have up to there.
-    #[serde(default)]
     pub deleted_at: u64,
     pub members: Membership,
     /// The index at which `members` came into force, or a later one.

@@ -113,9 +113,10 @@ impl<R: Rows> Tables for Transaction<'_, R> {
         let set = set.take_while(|(key, _)| key.starts_with(prefix)).take(limit);
         found.extend(set.map(|(key, (_, value))| (key.clone(), value.clone())));
         self.hidden.insert(keyspace, (start, hidden));
-        let in_keyspace = |(key, value): (String, Value)| {
+        let in_keyspace = |(mut key, value): (String, Value)| {
             let bytes = value.checked(&key)?;
-            Ok((key[keyspace.row("").len()..].to_owned(), bytes))
+            key.drain(..keyspace.0.len() + "/".len());
+            Ok((key, bytes))
         };
         found.into_iter().take(limit).map(in_keyspace).collect()
     }

@@ -82,6 +82,14 @@ impl StoreFile {
         &self.db
     }
 
+    /// For many reads, which then share one lock. It lasts until the next write or [`Self::tidy`].
+    pub fn snapshot(&self) -> rusqlite::Result<&Connection> {
+        if self.db.is_autocommit() {
+            execute(&self.db, "BEGIN", [])?;
+        }
+        Ok(&self.db)
+    }
+
     /// Runs `work` and commits. Work that only reads touches no disk. After an error the store may
     /// only be dropped, which rolls back.
     ///
@@ -94,6 +102,7 @@ impl StoreFile {
         let changes_mode = std::mem::replace(&mut self.syncs, sync) != sync;
         self.log_due.get_or_insert_with(|| Instant::now() + STORE_LOG_TIME);
         self.attempt(|db| {
+            end_snapshot(db)?;
             if changes_mode {
                 db.pragma_update(None, "synchronous", if sync { "FULL" } else { "NORMAL" })?;
             }
@@ -106,6 +115,7 @@ impl StoreFile {
 
     /// Empties the write-ahead log if that is due, and returns when it will next be.
     pub fn tidy(&mut self) -> Result<Option<Instant>, StoreError> {
+        end_snapshot(&self.db).map_err(|error| Fault::from(error).at(&self.path))?;
         if self.log_due.is_some_and(|due| due <= Instant::now()) {
             let is_emptied = self.attempt(empty_log)?;
             self.log_due = (!is_emptied).then(|| Instant::now() + STORE_LOG_TIME);
@@ -122,6 +132,10 @@ impl StoreFile {
         self.sound = true;
         Ok(outcome)
     }
+}
+
+fn end_snapshot(db: &Connection) -> rusqlite::Result<()> {
+    if db.is_autocommit() { Ok(()) } else { execute(db, "ROLLBACK", []) }
 }
 
 /// Does not wait for a program that still reads the log, and returns false if there is one.

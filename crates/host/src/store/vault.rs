@@ -90,7 +90,7 @@ impl VaultStore {
         self.folder.file(KIND.file)
     }
 
-    /// Empties the write-ahead log if that is due, and returns when it will next be.
+    /// Ends a turn. Empties the write-ahead log if that is due, and returns when it will next be.
     pub fn tidy(&self) -> Result<Option<Instant>, StoreError> {
         match &mut *self.state.borrow_mut() {
             State::Open(file) => file.tidy(),
@@ -102,7 +102,7 @@ impl VaultStore {
         match &*self.state.borrow() {
             State::Missing => Ok(T::default()),
             State::Damaged(finding) => Err(replica::Fault::Damaged(finding.clone())),
-            State::Open(file) => read(file.db()),
+            State::Open(file) => read(file.snapshot().map_err(Fault::from)?),
         }
     }
 

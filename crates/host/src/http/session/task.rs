@@ -6,7 +6,6 @@ use bytes::Bytes;
 use futures_util::{Sink, SinkExt, Stream, StreamExt};
 use serde::Deserialize;
 use tokio::sync::mpsc;
-use tracing::warn;
 
 use super::{Session, State};
 use crate::http::connection::{NodeConnection, Reply};
@@ -39,7 +38,6 @@ impl Session {
             cause = self.read(packets, events) => self.end(cause),
             () = self.fall_silent(heartbeat) => {
                 let cause = format!("no request came for {heartbeat:?}");
-                warn!("an HTTP session has ended: {cause}");
                 events.report("an HTTP session", Code::HeartbeatTimeout.because(cause));
                 self.end("its `heartbeat` passed".into());
             }
@@ -99,7 +97,6 @@ impl State {
         }
         if self.mailbox.bytes() > HTTP_EVENT_BYTES.value {
             let cause = format!("too many events were left unconfirmed ({HTTP_EVENT_BYTES})");
-            warn!("an HTTP session has ended: {cause}");
             let failure = Code::SlowConsumer.because(&cause).with("limit", HTTP_EVENT_BYTES.name);
             events.report("an HTTP session", failure);
             return Err(cause);
