@@ -13,7 +13,7 @@ const STACK: usize = 20;
 
 pub fn measure(items: usize, time: Duration, column: &mut Column) {
     let mesh = Mesh::plan(&THREE).items().start();
-    let mut zone = mesh["beta"].world("Forest");
+    let mut zone = mesh["beta"].world("Forest").with_ops();
     let ann = zone.login("ann");
     zone.ok("item-create", ann.with(json!({"kind": "potion", "count": items * STACK})));
     assert_eq!(zone.inventory(&ann)["items"].as_array().map(Vec::len), Some(items));
@@ -23,16 +23,11 @@ pub fn measure(items: usize, time: Duration, column: &mut Column) {
     let potion = |from: &Value, to: &Value| json!({"from": from, "to": to, "kind": "potion"});
     let craft = json!([potion(&her, &Value::Null), potion(&Value::Null, &her)]);
     let (deposit, withdrawal) = (json!([potion(&her, &chest)]), json!([potion(&chest, &her)]));
-    let mut ops = 0_u64;
     for (what, turns) in
         [("on the node", vec![craft]), ("through a container", vec![deposit, withdrawal])]
     {
         let mut turns = turns.iter().cycle();
-        let commits = Delays::of(time, || {
-            ops += 1;
-            let sent = zone.send_op(&ops.to_string(), "commit", json!({"moves": turns.next()}));
-            zone.reply_ok(sent);
-        });
+        let commits = Delays::of(time, || drop(zone.ok("commit", json!({"moves": turns.next()}))));
         column.add(format!("… a commit with `moves` {what}, p50 (µs)"), commits.micros(0.5));
     }
 }

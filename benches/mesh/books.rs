@@ -38,7 +38,6 @@ struct Game {
     mesh: Mesh,
     zone: Zone,
     players: Vec<Player>,
-    ops: u64,
 }
 
 impl Game {
@@ -46,7 +45,8 @@ impl Game {
         let mut mesh = Mesh::plan(&THREE).items().build();
         mesh.nodes.iter().for_each(|it| it.edit_config("items = ", &format!("{settings}items = ")));
         mesh.start_all();
-        let mut game = Self { zone: mesh["beta"].world("Forest"), mesh, players: vec![], ops: 0 };
+        let mut game =
+            Self { zone: mesh["beta"].world("Forest").with_ops(), mesh, players: vec![] };
         game.log_in();
         game
     }
@@ -57,8 +57,7 @@ impl Game {
 
     fn send(&mut self, player: usize, change: Change) -> (usize, u64) {
         let (command, d) = change(&self.players[player]);
-        self.ops += 1;
-        (player, self.zone.send_op(&self.ops.to_string(), command, d))
+        (player, self.zone.send(command, d))
     }
 
     /// Keeps one change on its way for each player, for that time or at least once. Returns their number.
@@ -97,7 +96,7 @@ pub fn measure(finds_a_visit: usize, time: Duration, column: &mut Column) -> Res
     let start = || ["", "history_mib = 0\n"].map(Game::start);
     let mut games = start();
     let costs: [(Change, _, _); 2] = [
-        (save, "saves with `op` a second, 256 at once", SAVE),
+        (save, "saves a second from one zone, 256 at once", SAVE),
         (loot, "saves that also make coins, a second", "what they cost one of those (%)"),
     ];
     for (change, rate, cost) in costs {

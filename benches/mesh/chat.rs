@@ -9,14 +9,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::contender::Contender;
+use crate::broker::Broker;
 use crate::stamp;
 use crate::table::Delays;
 
 const MESSAGE_BYTES: usize = 128;
 /// Messages in one write of a flood.
 const BATCH: u32 = 256;
-/// How far a flood may run ahead of its slowest subscriber. Every contender drops a subscriber that
+/// How far a flood may run ahead of its slowest subscriber. Every system drops a subscriber that
 /// falls far behind, and that is not what is measured here.
 const WINDOW: u32 = 16_384;
 const READ_BYTES: usize = 256 << 10;
@@ -25,20 +25,20 @@ const END: u32 = u32::MAX;
 
 /// Publishes as fast as the messages arrive, while `go_on` says so. Gives messages a second.
 pub fn flood(
-    contender: &dyn Contender,
+    broker: &dyn Broker,
     channel: &str,
     subscribers: usize,
     go_on: impl Fn(Duration) -> bool,
 ) -> Result<f64> {
-    let sockets = (0..subscribers).map(|_| contender.subscriber(channel));
+    let sockets = (0..subscribers).map(|_| broker.subscriber(channel));
     let sockets = sockets.collect::<Result<Vec<_>>>()?;
-    let mut publisher = Publisher::new(contender, channel)?;
+    let mut publisher = Publisher::new(broker, channel)?;
     let counts = Vec::from_iter(sockets.iter().map(|_| AtomicU32::new(0)));
     let (start, this_thread) = (Instant::now(), &thread::current());
     thread::scope(|scope| {
         let readers = sockets.into_iter().zip(&counts).map(|(socket, count)| {
             scope.spawn(move || {
-                read(contender, socket, |received| {
+                read(broker, socket, |received| {
                     count.store(received, Ordering::Relaxed);
                     this_thread.unpark();
                 })
@@ -59,18 +59,13 @@ pub fn flood(
 }
 
 /// Publishes `rate` messages a second, one a write, and times each from its write to its read.
-pub fn paced(
-    contender: &dyn Contender,
-    channel: &str,
-    rate: u32,
-    time: Duration,
-) -> Result<Delays> {
-    let socket = contender.subscriber(channel)?;
-    let mut publisher = Publisher::new(contender, channel)?;
+pub fn paced(broker: &dyn Broker, channel: &str, rate: u32, time: Duration) -> Result<Delays> {
+    let socket = broker.subscriber(channel)?;
+    let mut publisher = Publisher::new(broker, channel)?;
     let (mut written, mut arrived) = (Vec::new(), Vec::new());
     thread::scope(|scope| {
         let note = |received| arrived.resize(received as usize, Instant::now());
-        let reader = scope.spawn(|| read(contender, socket, note));
+        let reader = scope.spawn(|| read(broker, socket, note));
         let start = Instant::now();
         while start.elapsed() < time {
             let due = start + Duration::from_secs(1) * publisher.sent / rate;
@@ -84,7 +79,7 @@ pub fn paced(
 }
 
 struct Publisher<'a> {
-    contender: &'a dyn Contender,
+    broker: &'a dyn Broker,
     channel: &'a str,
     socket: TcpStream,
     out: Vec<u8>,
@@ -92,8 +87,8 @@ struct Publisher<'a> {
 }
 
 impl<'a> Publisher<'a> {
-    fn new(contender: &'a dyn Contender, channel: &'a str) -> Result<Self> {
-        Ok(Self { contender, channel, socket: contender.publisher()?, out: Vec::new(), sent: 0 })
+    fn new(broker: &'a dyn Broker, channel: &'a str) -> Result<Self> {
+        Ok(Self { broker, channel, socket: broker.publisher()?, out: Vec::new(), sent: 0 })
     }
 
     fn send(&mut self, count: u32) -> Result<()> {
@@ -106,7 +101,7 @@ impl<'a> Publisher<'a> {
         self.out.clear();
         for number in numbers {
             stamp::put(&mut payload, number);
-            self.contender.publish(self.channel, &payload, &mut self.out);
+            self.broker.publish(self.channel, &payload, &mut self.out);
         }
         self.socket.write_all(&self.out).context("cannot publish")
     }
@@ -122,11 +117,7 @@ impl<'a> Publisher<'a> {
 }
 
 /// Reads up to [`END`], and gives the count of messages so far to `progress` after each read.
-fn read(
-    contender: &dyn Contender,
-    mut socket: TcpStream,
-    mut progress: impl FnMut(u32),
-) -> Result<u32> {
+fn read(broker: &dyn Broker, mut socket: TcpStream, mut progress: impl FnMut(u32)) -> Result<u32> {
     let mut buffer = vec![0; READ_BYTES];
     let (mut filled, mut received) = (0, 0);
     loop {
@@ -135,7 +126,7 @@ fn read(
         ensure!(read > 0, "a subscriber was dropped after {received} messages");
         filled += read;
         let mut at = 0;
-        while let Some((length, payload)) = contender.message(&buffer[at..filled])? {
+        while let Some((length, payload)) = broker.message(&buffer[at..filled])? {
             at += length;
             let Some(payload) = payload else { continue };
             if !stamp::carries(payload, MESSAGE_BYTES, received) {

@@ -22,7 +22,8 @@ fn to(world: &str, player: &Player) -> Value {
 
 pub fn line(length: usize, time: Duration, column: &mut Column) {
     let mesh = Mesh::start(&THREE);
-    let (mut lobby, mut town) = (mesh["beta"].world("Lobby"), mesh["gamma"].zone());
+    let (mut lobby, mut town) =
+        (mesh["beta"].world("Lobby").with_ops(), mesh["gamma"].zone().with_ops());
     town.register("Town", json!({"capacity": 1}));
     let mut inside = town.login("first");
     lobby.wait_for_world("Town");
@@ -70,8 +71,8 @@ fn cross(players: &mut [Player], from: &mut Zone, next: &mut Zone, world: &str) 
 /// By turns, the town's players go to a successor on another node, and to another world there.
 pub fn rollout(time: Duration, column: &mut Column) {
     let mesh = Mesh::start(&THREE);
-    let mut inns = ["beta", "gamma"].map(|node| (node, mesh[node].world(node)));
-    let mut old = mesh["beta"].world("Town");
+    let mut inns = ["beta", "gamma"].map(|node| (node, mesh[node].world(node).with_ops()));
+    let mut old = mesh["beta"].world("Town").with_ops();
     THREE[1..].iter().chain(&["Town"]).for_each(|world| mesh.wait_for_world(world));
     let mut players = Vec::from_iter((0..TOWN_PLAYERS).map(|id| old.login(&id.to_string())));
     let (start, mut replaced, mut usual) = (Instant::now(), Vec::new(), Vec::new());
@@ -81,7 +82,7 @@ pub fn rollout(time: Duration, column: &mut Column) {
         usual.extend(cross(&mut players, &mut old, inn, node));
         cross(&mut players, inn, &mut old, "Town");
 
-        let mut new = mesh[*node].zone();
+        let mut new = mesh[*node].zone().with_ops();
         let settings = json!({"world": "Town", "address": "127.0.0.1:7777", "replace": true});
         let registration = new.send("world-register", settings);
         old.event("world-replaced");
@@ -93,4 +94,5 @@ pub fn rollout(time: Duration, column: &mut Column) {
     let [replaced, usual] = [replaced, usual].map(|all| Delays::from_iter(all).micros(0.5));
     column.add("each of 100 players is frozen in a rollout, p50 (µs)", replaced);
     column.add("… and if all are handed to another world at once, p50 (µs)", usual);
+    column.add("a rollout's freeze over a handoff's", replaced / usual);
 }

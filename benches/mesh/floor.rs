@@ -3,7 +3,6 @@
 use std::io::{self, Read, Write};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::os::unix::fs::FileExt;
-use std::path::Path;
 use std::thread;
 use std::time::Duration;
 
@@ -13,8 +12,8 @@ const PAGE_BYTES: usize = 4096;
 const PAGES: usize = 256;
 
 /// Writing one page and syncing it, in a file that does not grow: the cheapest durable write.
-pub fn sync(folder: &Path, time: Duration) -> io::Result<Delays> {
-    let mut file = tempfile::tempfile_in(folder)?;
+pub fn sync(time: Duration) -> io::Result<Delays> {
+    let mut file = tempfile::tempfile()?;
     // Page by page, since the kernel may cache one large write in pieces that it syncs whole.
     (0..PAGES).try_for_each(|_| file.write_all(&[0; PAGE_BYTES]))?;
     file.sync_all()?;

@@ -6,15 +6,20 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use serde_json::json;
 
+use crate::broker::Broker;
+use crate::load::{self, AT_ONCE, STATE_BYTES};
+use crate::losses::THREE;
 use crate::process::{self, pid};
-use crate::support::{Mesh, Player, Zone};
+use crate::store::{Elected, Player};
+use crate::support::{Mesh, Port};
 use crate::table::{Column, Delays};
+use crate::zonemesh::{self, Zones};
 
 /// The columns of the table.
 pub const SIZES: [(&str, usize); 2] = [("usual", 1), ("ten times", 10)];
 
-const LOGINS_AT_ONCE: usize = 1000;
-const WORLDS: [&str; 2] = ["near", "far"];
+/// How often a player saves, where a rate of saves is given in players.
+const SAVE_SECONDS: f64 = 10.0;
 
 fn mesh_of(nodes: usize) -> Mesh {
     let names = Vec::from_iter((0..nodes).map(|number| format!("n{number}")));
@@ -22,22 +27,46 @@ fn mesh_of(nodes: usize) -> Mesh {
 }
 
 pub fn idle(time: Duration, column: &mut Column) -> Result<()> {
-    let mesh = mesh_of(11);
+    let (mut three, ports) = (Mesh::plan(&THREE).build(), THREE.map(|_| Port::reserve()));
+    // HTTP is on by default.
+    for (node, port) in three.nodes.iter().zip(&ports) {
+        node.edit_config("\"off\"", &format!("\"{}\"", port.address()));
+    }
+    three.start_all();
+    rest(three, "three", time, column)?;
+    rest(mesh_of(11), "eleven", time, column)
+}
+
+fn rest(mesh: Mesh, count: &str, time: Duration, column: &mut Column) -> Result<()> {
     // The last lazy write of a start is out after one beat, and the second links are closed.
     thread::sleep(time.min(Duration::from_secs(2)));
-    let vault = pid(&mesh["n0"]);
-    let (start, busy, written) = (Instant::now(), process::busy(vault)?, process::written(vault)?);
+    let pids = mesh.pids();
+    let written = || pids.iter().copied().map(process::written).sum::<Result<u64>>();
+    let (start, busy, before) = (Instant::now(), process::busy(pids[0])?, written()?);
     thread::sleep(time);
-    let share = (process::busy(vault)? - busy).div_duration_f64(start.elapsed());
-    column.add("idle with 10 peers, share of a core (%)", 100.0 * share);
-    column.add(
-        "idle with 10 peers, bytes written to disk",
-        (process::written(vault)? - written) as f64,
-    );
+    let share = (process::busy(pids[0])? - busy).div_duration_f64(start.elapsed());
+    column.add(format!("an idle node of {count} (MiB)"), process::mebibytes(&pids, "VmRSS")?);
+    column.add("… the leader's share of a core (%)", 100.0 * share);
+    column.add(format!("bytes that {count} idle nodes write"), (written()? - before) as f64);
     Ok(())
 }
 
-pub fn nodes(count: usize, time: Duration, column: &mut Column) {
+/// One player's handoffs, and then those of 256 at once.
+fn handoffs(
+    zones: &Zones,
+    players: &mut [Player],
+    state_bytes: usize,
+    time: Duration,
+    column: &mut Column,
+) -> Result<()> {
+    let single = load::handoffs(zones, &mut players[..1], state_bytes, time)?;
+    column.add("… a handoff, p50 (µs)", single.delays.micros(0.5));
+    let crowd = load::handoffs(zones, &mut players[..AT_ONCE], state_bytes, time)?;
+    column.add("… handoffs a second, 256 at once", crowd.rate);
+    Ok(())
+}
+
+pub fn nodes(count: usize, time: Duration, column: &mut Column) -> Result<()> {
     let mesh = mesh_of(count);
     let mut watchers = Vec::from_iter(mesh.nodes.iter().map(|node| node.zone()));
     watchers.iter_mut().for_each(|watcher| drop(watcher.subscribe("$worlds")));
@@ -64,48 +93,53 @@ pub fn nodes(count: usize, time: Duration, column: &mut Column) {
     thread::sleep(time);
     let rate = (sent() - before) / start.elapsed().as_secs_f64();
     column.add("… bytes a second that an idle node sends to each peer", rate / (count - 1) as f64);
+
+    drop(watchers);
+    let zones = Zones::on(mesh)?;
+    handoffs(&zones, &mut load::players(&zones, AT_ONCE)?, STATE_BYTES, time, column)
 }
 
-/// Times a player's crossings between two zones.
-fn crossings(zones: &mut [Zone; 2], state_bytes: usize, time: Duration) -> Delays {
-    let (mut player, mut side) = (zones[0].login(&format!("with {state_bytes}")), 0);
-    let state = "x".repeat(state_bytes);
-    Delays::of(time, || {
-        let order = player.with(json!({"world": WORLDS[1 - side], "state": state}));
-        let ticket = zones[side].ok("handoff", order)["ticket"].take();
-        side = 1 - side;
-        player = Player::of(&zones[side].claim(&ticket));
-    })
+/// Where the one leader is full: all players save in turn, about a thousand at once.
+fn capacity(
+    zones: &Zones,
+    players: &mut [Player],
+    time: Duration,
+    column: &mut Column,
+) -> Result<()> {
+    let mut groups = Vec::from_iter(players.chunks_mut(players.len().div_ceil(1000)));
+    let leader = pid(&zones.mesh.nodes[zones.leader()?]);
+    let (start, busy) = (Instant::now(), process::busy(leader)?);
+    let saves = load::repeat(&mut groups, time, async |group| {
+        group.rotate_left(1);
+        load::save(zones, &mut group[0]).await
+    })?;
+    let cores = (process::busy(leader)? - busy).div_duration_f64(start.elapsed());
+    column.add("… saves a second, by all in turn", saves.rate);
+    column.add("… that is, players who save every ten seconds", saves.rate * SAVE_SECONDS);
+    column.add("… the leader's CPU time for a save (µs)", 1e6 * cores / saves.rate);
+    Ok(())
 }
 
-fn two_zones(mesh: &Mesh) -> [Zone; 2] {
-    let zones = [0, 1].map(|side| mesh.nodes[side].world(WORLDS[side]));
-    WORLDS.iter().for_each(|world| mesh.wait_for_world(world));
-    zones
-}
-
+/// Three nodes have the players and the vault. A fourth joins them at the end.
 pub fn online(count: usize, time: Duration, column: &mut Column) -> Result<()> {
-    let mut mesh = mesh_of(3);
-    mesh["n2"].kill();
-    let mut zones = two_zones(&mesh);
-    for (group, side) in Vec::from_iter(0..count).chunks(LOGINS_AT_ONCE).zip([0, 1].iter().cycle())
-    {
-        let zone = &mut zones[*side];
-        let asked =
-            Vec::from_iter(group.iter().map(|id| zone.send("login", json!({"player": id}))));
-        asked.into_iter().for_each(|id| drop(zone.reply_ok(id)));
-    }
+    let mut mesh = Mesh::plan(&["alpha", "beta", "gamma", "delta"]).without_vote("delta").start();
+    mesh["delta"].kill();
+    let (mut zone, mut zones) = (mesh["alpha"].zone(), Zones::on(mesh)?);
+    let start = Instant::now();
+    let mut players = load::players(&zones, count)?;
     column.add("players online", count as f64);
-    column.add("… a handoff, p50 (µs)", crossings(&mut zones, 1024, time).micros(0.5));
+    column.add("… their first logins a second", count as f64 / start.elapsed().as_secs_f64());
+    handoffs(&zones, &mut players, STATE_BYTES, time, column)?;
+    capacity(&zones, &mut players, 4 * time, column)?;
     let finds = Delays::of(time / 3, || {
-        zones[0].ok("player-find", json!({"player": fastrand::usize(..count)}));
+        zone.ok("player-find", json!({"player": fastrand::usize(..count)}));
     });
     column.add("… `player-find`, p50 (µs)", finds.micros(0.5));
 
-    let start = Instant::now();
+    let (mesh, start) = (&mut zones.mesh, Instant::now());
     mesh.start_all();
     column.add("… a joining node has caught up (ms)", start.elapsed().as_secs_f64() * 1000.0);
-    mesh["n2"].operator().ok("player-find", json!({"player": count - 1}));
+    mesh["delta"].operator().ok("player-find", json!({"player": count - 1}));
     let lapsed = mesh.nodes.iter().any(|node| node.log().contains("nothing was heard"));
     ensure!(!lapsed, "a link's heartbeats have lapsed");
     Ok(())
@@ -122,9 +156,8 @@ pub fn connections(count: usize, column: &mut Column) {
     column.add("… memory for each (KiB)", each / 1024.0);
 }
 
-pub fn state(kibibytes: usize, time: Duration, column: &mut Column) {
-    let mesh = mesh_of(2);
-    let delays = crossings(&mut two_zones(&mesh), kibibytes << 10, time);
+pub fn state(kibibytes: usize, time: Duration, column: &mut Column) -> Result<()> {
+    let zones = zonemesh::three_nodes()?;
     column.add("state (KiB)", kibibytes as f64);
-    column.add("… a handoff, p50 (µs)", delays.micros(0.5));
+    handoffs(&zones, &mut load::players(&zones, AT_ONCE)?, kibibytes << 10, time, column)
 }

@@ -55,8 +55,9 @@ fn roles(mesh: &Mesh) -> Result<(&'static str, &'static str)> {
 pub fn lost_host(is_frozen: bool, resume: &str, column: &mut Column) -> Result<()> {
     let mut mesh = Mesh::plan(&THREE).timeout("resume", resume).start();
     let (leader, other) = roles(&mesh)?;
-    let (mut doomed, mut saver) = (mesh[leader].world("Forest"), mesh[other].world("Cave"));
-    let mut refuge = mesh[other].world("Refuge");
+    let (mut doomed, mut saver) =
+        (mesh[leader].world("Forest").with_ops(), mesh[other].world("Cave").with_ops());
+    let mut refuge = mesh[other].world("Refuge").with_ops();
     mesh[leader].play(&mut doomed, "ann", json!("last save"));
     let (saves, (login, ann)) = saves_during(&mut saver, || {
         let start = Instant::now();
@@ -86,7 +87,7 @@ pub fn lost_host(is_frozen: bool, resume: &str, column: &mut Column) -> Result<(
 pub fn restarts(column: &mut Column) -> Result<()> {
     let mut mesh = Mesh::start(&THREE);
     let (leader, other) = roles(&mesh)?;
-    let (drained, ()) = saves_during(&mut mesh[other].world("Cave"), || {
+    let (drained, ()) = saves_during(&mut mesh[other].world("Cave").with_ops(), || {
         mesh[leader].cli(&["drain"]).ok();
         mesh[leader].cli(&["drain", "--cancel"]).ok();
     });
@@ -94,7 +95,7 @@ pub fn restarts(column: &mut Column) -> Result<()> {
     let mut longest = 0.0_f64;
     for (stopped, other) in THREE.into_iter().zip(THREE.into_iter().cycle().skip(1)) {
         mesh.settle();
-        let (saves, ended) = saves_during(&mut mesh[other].world(other), || {
+        let (saves, ended) = saves_during(&mut mesh[other].world(other).with_ops(), || {
             let ended = mesh[stopped].terminate();
             mesh[stopped].start();
             mesh.settle();
@@ -107,11 +108,11 @@ pub fn restarts(column: &mut Column) -> Result<()> {
     Ok(())
 }
 
-/// Logs them in, with an `op` as the libraries send it, and `at_once` of them at a time.
+/// Logs them in, `at_once` of them at a time.
 fn log_in_all(zone: &mut Zone, players: &[String], at_once: usize) -> (Vec<Player>, Duration) {
-    let (start, round, mut held) = (Instant::now(), fastrand::u32(..), Vec::new());
+    let (start, mut held) = (Instant::now(), Vec::new());
     for group in players.chunks(at_once) {
-        let login = |id| zone.send_op(&format!("{round} {id}"), "login", json!({"player": id}));
+        let login = |id| zone.send("login", json!({"player": id}));
         let asked = Vec::from_iter(group.iter().map(login));
         held.extend(asked.into_iter().map(|id| Player::of(&zone.reply_ok(id))));
     }
@@ -132,7 +133,7 @@ pub fn storm(count: usize, state_bytes: usize, column: &mut Column) -> Result<()
     let mesh = Mesh::start(&THREE);
     let node = &mesh[roles(&mesh)?.1];
     let players = Vec::from_iter((0..count).map(|number| number.to_string()));
-    let mut zones = ["Forest", "Cave"].map(|world| node.world(world));
+    let mut zones = ["Forest", "Cave"].map(|world| node.world(world).with_ops());
     let mut round = |at_once| {
         let halves = zones.iter_mut().zip(players.chunks(count / 2));
         let logins = thread::scope(|scope| {

@@ -1,18 +1,20 @@
-//! zonemesh beside NATS and Redis, its services, and how its costs grow. `docs/performance.md` has
-//! the method.
+//! zonemesh beside Valkey, etcd and NATS, its services, and how its costs grow.
+//! `docs/performance.md` has the method.
 //!
-//! In the race, a workload knows no protocol and a contender no workload, so another system joins by
-//! implementing [`Contender`] and adding a line to [`CONTENDERS`].
+//! In the race, a workload knows no protocol and a system no workload. Another system joins by
+//! implementing [`broker::Broker`] or [`store::Store`], and gets a line in [`run`].
 
 mod bags;
 mod books;
+mod broker;
 mod chat;
 mod commits;
-mod contender;
 mod crowds;
+mod etcd;
 mod floor;
+mod frames;
 mod growth;
-mod handoffs;
+mod load;
 mod losses;
 mod maps;
 mod markets;
@@ -20,86 +22,104 @@ mod matches;
 mod moves;
 mod nats;
 mod offers;
+mod pipe;
 mod process;
 mod race;
 mod records;
-mod redis;
 mod resting;
 mod scores;
 mod search;
 mod servers;
+mod setups;
 mod stamp;
 mod starts;
+mod store;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 mod table;
 mod targets;
+mod valkey;
 mod zonemesh;
 
-use std::path::Path;
-use std::time::Duration;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use clap::{Parser, ValueEnum};
 
-use self::contender::Contender;
-use self::table::Table;
+use self::losses::THREE;
+use self::support::{BINARY, Mesh};
+use self::table::{Column, Table};
 
-/// Starts a contender, which keeps its files in the given folder.
-type Start = fn(&Path) -> Result<Box<dyn Contender>>;
-
-const CONTENDERS: [(&str, Start); 3] =
-    [("zonemesh", zonemesh::start), ("NATS", nats::start), ("Redis", redis::start)];
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, Debug, ValueEnum)]
 enum Workload {
     Chat,
     Handoffs,
     Commits,
+    Failover,
+    OneNode,
+    Idle,
     Offers,
     Books,
-    Idle,
+    Distance,
+    Database,
     Matches,
     Moves,
     Starts,
     Losses,
     Storms,
-    Growth,
-    Resting,
+    Rollouts,
+    Nodes,
+    Online,
+    Connections,
+    State,
     Maps,
-    Scores,
+    Resting,
     Search,
     Records,
     Markets,
-    Bags,
     Lines,
-    Rollouts,
+    Bags,
+    Scores,
+}
+
+impl Workload {
+    /// Comparisons are repeated, since the machine's speed changes from one turn to the next. An
+    /// election's timeout is random as well.
+    fn runs(self) -> u32 {
+        match self {
+            Self::Failover => 7,
+            Self::Chat | Self::Handoffs | Self::Commits | Self::OneNode => 3,
+            _ => 1,
+        }
+    }
 }
 
 #[derive(Parser)]
 struct Options {
     /// What to measure; everything if none is named
     workloads: Vec<Workload>,
-    /// Leave out the other contenders, as when profiling
+    /// Leave out the other systems, as when profiling
     #[arg(long)]
     alone: bool,
-    /// How long each workload lasts
-    #[arg(long, default_value = "3s", value_parser = humantime::parse_duration)]
-    time: Duration,
-    /// How often each contender is started and measured
-    #[arg(long, default_value_t = 5)]
-    runs: u32,
+    /// Another zonemesh program, which `one-node` measures by turns with this build
+    #[arg(long, value_name = "PATH", value_parser = |path: &str| std::fs::canonicalize(path))]
+    beside: Option<PathBuf>,
+    /// How long each measurement lasts [default: 3s]
+    #[arg(long, value_parser = humantime::parse_duration)]
+    time: Option<Duration>,
+    /// How often each workload runs [default: 7 for `failover`, 3 for `chat`, `handoffs`, `commits`
+    /// and `one-node`, or else 1]
+    #[arg(long)]
+    runs: Option<u32>,
     /// Passed by `cargo bench`. Without it, as under `cargo test`, there is one brief, small run.
     #[arg(long, hide = true)]
     bench: bool,
 }
 
 impl Options {
-    fn wants(&self, workload: Workload) -> bool {
-        self.workloads.is_empty() || self.workloads.contains(&workload)
-    }
-
-    fn size(&self, full: usize, brief: usize) -> usize {
+    fn size<T>(&self, full: T, brief: T) -> T {
         if self.bench { full } else { brief }
     }
 }
@@ -108,119 +128,131 @@ fn main() -> Result<()> {
     if std::env::var_os(starts::SERVER).is_some() {
         return starts::serve();
     }
-    let mut options = Options::parse();
-    if !options.bench {
-        (options.time, options.runs) = (Duration::from_millis(200), 1);
-    }
+    let options = Options::parse();
     // The system's temporary folder may be in memory, where a sync costs nothing.
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));
     tempfile::env::override_temp_dir(folder).map_err(|other| anyhow!("{other:?} is in use"))?;
     ::zonemesh::host::process::raise_descriptor_limit();
 
-    let [mut race, mut services, mut growth] = <[Table; 3]>::default();
-    for run in 1..=options.runs {
-        eprintln!("run {run} of {}", options.runs);
-        run_race(&options, folder, &mut race)?;
-        run_services(&options, folder, &mut services)?;
-        run_growth(&options, &mut growth)?;
-    }
-    print!("{}{race}{services}{growth}", targets::judge(&race, &growth));
+    let named = &options.workloads[..];
+    let workloads = if named.is_empty() { Workload::value_variants() } else { named };
+    let failed = Vec::from_iter(workloads.iter().filter(|it| !report(**it, &options)));
+    ensure!(failed.is_empty(), "these workloads have failed: {failed:?}");
     Ok(())
 }
 
-fn run_race(options: &Options, folder: &Path, table: &mut Table) -> Result<()> {
-    if options.wants(Workload::Chat) || options.wants(Workload::Handoffs) {
-        for (name, start) in &CONTENDERS[..if options.alone { 1 } else { CONTENDERS.len() }] {
-            let (contender, mut column) = (start(folder)?, table.column(name));
-            if options.wants(Workload::Chat) {
-                race::chat(&*contender, options.time, &mut column)?;
-            }
-            if options.wants(Workload::Handoffs) {
-                race::handoffs(&*contender, options.time, folder, &mut column)?;
-            }
-        }
-    }
-    if options.wants(Workload::Commits) {
-        commits::zonemesh(options.time, &mut table.column("zonemesh"))?;
-        if !options.alone {
-            commits::redis(folder, options.time, &mut table.column("Redis"))?;
-        }
-    }
-    if options.wants(Workload::Offers) {
-        let each = options.size(16, 2);
-        offers::zonemesh(each, options.time, &mut table.column("zonemesh"))?;
-        if !options.alone {
-            offers::redis(folder, each, options.time, &mut table.column("Redis"))?;
-        }
-    }
-    if options.wants(Workload::Books) {
-        books::measure(options.size(30, 1), options.time, &mut table.column("zonemesh"))?;
-    }
-    if options.wants(Workload::Idle) {
-        growth::idle(options.time, &mut table.column("zonemesh"))?;
-    }
-    Ok(())
+/// Prints a workload's figures, or as many as there were before it failed. Returns whether it worked.
+fn report(workload: Workload, options: &Options) -> bool {
+    let (start, mut table) = (Instant::now(), Table::default());
+    let runs = options.runs.unwrap_or(options.size(workload.runs(), 1));
+    let all_runs = || (0..runs).try_for_each(|_| run(workload, options, &mut table));
+    let outcome = catch_unwind(AssertUnwindSafe(all_runs));
+    let outcome = outcome.unwrap_or_else(|_| Err(anyhow!("see the panic above")));
+    let seconds = start.elapsed().as_secs_f64();
+    print!("## {workload:?} ({seconds:.1} s)\n\n{table}{}", targets::judge(&table));
+    outcome.inspect_err(|error| eprintln!("{workload:?} has failed: {error:#}\n")).is_ok()
 }
 
-fn run_services(options: &Options, folder: &Path, table: &mut Table) -> Result<()> {
-    let (time, column) = (options.time, &mut table.column("zonemesh"));
-    if options.wants(Workload::Matches) {
-        matches::measure(options.size(10_000, 200), column)?;
-    }
-    if options.wants(Workload::Starts) {
-        starts::measure(folder, options.size(30, 2), column)?;
-    }
-    if options.wants(Workload::Losses) {
-        let resume = if options.bench { "20s" } else { "1s" };
-        [false, true].into_iter().try_for_each(|it| losses::lost_host(it, resume, column))?;
-        losses::restarts(column)?;
-    }
-    if options.wants(Workload::Storms) {
-        losses::storm(options.size(20_000, 200), 10 << 10, column)?;
-        losses::storm(options.size(4000, 20), 100 << 10, column)?;
-    }
-    if options.wants(Workload::Rollouts) {
-        crowds::rollout(time, column);
-    }
-    if options.wants(Workload::Moves) {
-        moves::measure(folder, options.size(5000, 50), time, column)?;
-    }
-    Ok(())
+/// Gives a system its column, unless it is to be left out.
+struct Turns<'a> {
+    options: &'a Options,
+    table: &'a mut Table,
 }
 
-fn run_growth(options: &Options, table: &mut Table) -> Result<()> {
-    for (name, times) in growth::SIZES.into_iter().take(options.size(2, 1)) {
-        let (time, column) = (options.time, &mut table.column(name));
-        if options.wants(Workload::Growth) {
-            growth::nodes(times * options.size(5, 3), time, column);
-            growth::online(times * options.size(10_000, 100), time, column)?;
-            growth::connections(times * 100, column);
-            growth::state(times * 10, time, column);
-        }
-        if options.wants(Workload::Maps) {
-            maps::measure(times * options.size(1_000_000, 10_000), time, column)?;
-        }
-        if options.wants(Workload::Resting) {
-            resting::measure(times * options.size(100_000, 100), time, column)?;
-        }
-        if options.wants(Workload::Scores) {
-            scores::measure(times * options.size(100_000, 100), time, column);
-        }
-        if options.wants(Workload::Search) {
-            search::measure(times * options.size(100_000, 200), time, column)?;
-        }
-        if options.wants(Workload::Records) {
-            records::measure(times * options.size(100_000, 200), time, column);
-        }
-        if options.wants(Workload::Markets) {
-            markets::measure(times * options.size(10_000, 400), time, column);
-        }
-        if options.wants(Workload::Lines) {
-            crowds::line(times * options.size(10_000, 100), time, column);
-        }
-        if options.wants(Workload::Bags) {
-            bags::measure(times * 100, time, column);
-        }
+impl Turns<'_> {
+    fn ours(&mut self, work: impl FnOnce(&mut Column) -> Result<()>) -> Result<()> {
+        work(&mut self.table.column("zonemesh"))
     }
-    Ok(())
+
+    fn peer(
+        &mut self,
+        name: &'static str,
+        work: impl FnOnce(&mut Column) -> Result<()>,
+    ) -> Result<()> {
+        if self.options.alone { Ok(()) } else { work(&mut self.table.column(name)) }
+    }
+
+    /// At the usual size, and in a full run at ten times that.
+    fn sizes(
+        &mut self,
+        full: usize,
+        brief: usize,
+        work: impl Fn(usize, &mut Column) -> Result<()>,
+    ) -> Result<()> {
+        let usual = self.options.size(full, brief);
+        let mut sizes = growth::SIZES.into_iter().take(self.options.size(2, 1));
+        sizes.try_for_each(|(name, times)| work(times * usual, &mut self.table.column(name)))
+    }
+}
+
+#[expect(clippy::unit_arg, reason = "the workloads that return nothing fail by a panic")]
+fn run(workload: Workload, options: &Options, table: &mut Table) -> Result<()> {
+    let time = options.time.unwrap_or(Duration::from_millis(options.size(3000, 100)));
+    let mut turns = Turns { options, table };
+    match workload {
+        Workload::Chat => {
+            turns.ours(|it| race::chat(&Mesh::start(&THREE), time, it))?;
+            turns.peer("NATS", |it| race::chat(&nats::start()?, time, it))?;
+            turns.peer("Valkey", |it| race::chat(&valkey::tunnelled()?, time, it))
+        }
+        Workload::Handoffs => {
+            turns.ours(|it| race::handoffs(&zonemesh::three_nodes()?, time, it))?;
+            turns.peer("Valkey", |it| race::handoffs(&valkey::replicated()?, time, it))?;
+            turns.peer("etcd", |it| race::handoffs(&etcd::start()?, time, it))
+        }
+        Workload::Commits => {
+            turns.ours(|it| commits::measure(&zonemesh::three_nodes()?, time, it))?;
+            turns.peer("Valkey", |it| commits::measure(&valkey::replicated()?, time, it))?;
+            turns.peer("etcd", |it| commits::measure(&etcd::start()?, time, it))
+        }
+        Workload::Failover => {
+            turns.ours(|it| race::failover(zonemesh::three_nodes()?, it))?;
+            turns.peer("etcd", |it| race::failover(etcd::start()?, it))
+        }
+        Workload::OneNode => {
+            turns.ours(|it| setups::one_node(Path::new(BINARY), time, it))?;
+            let Some(other) = &options.beside else { return Ok(()) };
+            setups::one_node(other, time, &mut table.column("beside"))
+        }
+        Workload::Idle => turns.ours(|it| growth::idle(time, it)),
+        Workload::Offers => {
+            let each = options.size(16, 2);
+            turns.ours(|it| offers::zonemesh(each, time, it))?;
+            turns.peer("Valkey", |it| offers::valkey(each, time, it))
+        }
+        Workload::Books => turns.ours(|it| books::measure(options.size(30, 1), time, it)),
+        Workload::Distance => {
+            let mut distances = setups::DISTANCES.into_iter().take(options.size(3, 1));
+            distances.try_for_each(|(name, ms)| setups::apart(ms, time, &mut table.column(name)))
+        }
+        Workload::Database => {
+            setups::in_mariadb(time, &mut table.column("MariaDB"))?;
+            setups::built_in(time, &mut table.column("built in"))
+        }
+        Workload::Matches => turns.ours(|it| matches::measure(options.size(10_000, 200), it)),
+        Workload::Moves => turns.ours(|it| moves::measure(options.size(5000, 50), time, it)),
+        Workload::Starts => turns.ours(|it| starts::measure(options.size(30, 2), it)),
+        Workload::Losses => turns.ours(|it| {
+            losses::lost_host(false, options.size("20s", "1s"), it)?;
+            losses::lost_host(true, options.size("20s", "1s"), it)?;
+            losses::restarts(it)
+        }),
+        Workload::Storms => turns.ours(|it| {
+            losses::storm(options.size(20_000, 200), 10 << 10, it)?;
+            losses::storm(options.size(4000, 20), 100 << 10, it)
+        }),
+        Workload::Rollouts => turns.ours(|it| Ok(crowds::rollout(time, it))),
+        Workload::Nodes => turns.sizes(5, 3, |n, it| growth::nodes(n, time, it)),
+        Workload::Online => turns.sizes(10_000, 300, |n, it| growth::online(n, time, it)),
+        Workload::Connections => turns.sizes(100, 100, |n, it| Ok(growth::connections(n, it))),
+        Workload::State => turns.sizes(10, 2, |n, it| growth::state(n, time, it)),
+        Workload::Maps => turns.sizes(1_000_000, 10_000, |n, it| maps::measure(n, time, it)),
+        Workload::Resting => turns.sizes(100_000, 100, |n, it| resting::measure(n, time, it)),
+        Workload::Search => turns.sizes(100_000, 200, |n, it| search::measure(n, time, it)),
+        Workload::Records => turns.sizes(100_000, 200, |n, it| Ok(records::measure(n, time, it))),
+        Workload::Markets => turns.sizes(10_000, 400, |n, it| Ok(markets::measure(n, time, it))),
+        Workload::Lines => turns.sizes(10_000, 100, |n, it| Ok(crowds::line(n, time, it))),
+        Workload::Bags => turns.sizes(100, 100, |n, it| Ok(bags::measure(n, time, it))),
+        Workload::Scores => turns.sizes(100_000, 100, |n, it| Ok(scores::measure(n, time, it))),
+    }
 }

@@ -10,10 +10,10 @@ use ::zonemesh::game::map::SIDE;
 use anyhow::{Result, ensure};
 use bytes::{Buf, BytesMut};
 
+use crate::frames::{Key, cut_frame, put_frame};
 use crate::process::{self, pid};
 use crate::support::{Mesh, Node};
 use crate::table::{Column, Delays};
-use crate::zonemesh::{Key, cut_frame, put_frame};
 
 const VIEWS_AT_ONCE: usize = 128;
 /// Of the default view.

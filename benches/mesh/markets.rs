@@ -9,7 +9,7 @@ use crate::offers::{ask_each, potion_for};
 use crate::support::Mesh;
 use crate::table::{Column, Delays};
 
-pub const HEADING: &str = "offers in a market";
+const HEADING: &str = "offers in a market";
 pub const LIST: &str = "… `offer-list` of a random page of 100, p50 (µs)";
 
 const MAKERS: usize = 200;
@@ -17,7 +17,7 @@ const LISTED: usize = 100;
 
 pub fn measure(count: usize, time: Duration, column: &mut Column) {
     let mesh = Mesh::plan(&THREE).items().start();
-    let mut zone = mesh["beta"].world("Forest");
+    let mut zone = mesh["beta"].world("Forest").with_ops();
     let makers = Vec::from_iter((0..MAKERS).map(|n| zone.login(&format!("maker {n}"))));
     let each = count / MAKERS;
     ask_each(&mut zone, &makers, "item-create", || json!({"kind": "potion", "count": each}));

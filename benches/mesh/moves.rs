@@ -1,11 +1,10 @@
-//! Players who each change course twice a second, followed from the other node.
+//! Players who each change course twice a second, followed from another node.
 //!
 //! Courses are numbered in their `startTime`, and go to the players in turn. One counts as followed
 //! when it, or a later one of that player, has been read.
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
-use std::path::Path;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -13,15 +12,18 @@ use anyhow::{Result, ensure};
 use bytes::{Buf, BytesMut};
 use serde_json::json;
 
+use crate::broker::Broker;
+use crate::frames::{Key, call, cut_frame, put_frame, reply, send};
+use crate::losses::THREE;
+use crate::support::Mesh;
 use crate::table::{Column, Delays};
-use crate::zonemesh::{self, Key, call, cut_frame, put_frame, reply, send};
 use crate::{chat, process};
 
 const COURSES_A_SECOND: usize = 2;
 const LOGINS_AT_ONCE: usize = 250;
 
-pub fn measure(folder: &Path, players: usize, time: Duration, column: &mut Column) -> Result<()> {
-    let mesh = zonemesh::start(folder)?;
+pub fn measure(players: usize, time: Duration, column: &mut Column) -> Result<()> {
+    let mesh = Mesh::start(&THREE);
     let mut zone = mesh.publisher()?;
     call(&zone, "world-register", json!({"world": "plain", "address": "plain"}))?;
     for group in Vec::from_iter(0..players).chunks(LOGINS_AT_ONCE) {

@@ -3,26 +3,25 @@
 use std::fs;
 use std::io::Write;
 use std::net::TcpStream;
-use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use tempfile::TempDir;
 
-use crate::contender::{Contender, Cut, SILENCE, Side, Zones};
-use crate::servers::{Server, connect, cut_line, exchange, shell, trailing_number};
+use crate::broker::{Broker, Cut};
+use crate::servers::{SILENCE, Server, connect, cut_line, exchange, shell, trailing_number};
 use crate::support::{Port, eventually};
 
-struct Nats {
+pub struct Nats {
     servers: Vec<Server>,
     ports: [Port; 2],
     _routes: [Port; 2],
     _folder: TempDir,
 }
 
-pub fn start(parent: &Path) -> Result<Box<dyn Contender>> {
-    let folder = TempDir::new_in(parent)?;
+pub fn start() -> Result<Nats> {
+    let folder = TempDir::new()?;
     shell(
         folder.path(),
         "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=nats \
@@ -48,18 +47,18 @@ pub fn start(parent: &Path) -> Result<Box<dyn Contender>> {
     }
     let nats = Nats { servers, ports, _routes: routes, _folder: folder };
     nats.subscriber("linked")?;
-    Ok(Box::new(nats))
+    Ok(nats)
 }
 
 impl Nats {
-    fn connect(&self, side: Side) -> Result<TcpStream> {
+    fn connect(&self, side: usize) -> Result<TcpStream> {
         let socket = connect(self.ports[side].address())?;
         exchange(&socket, "CONNECT {\"verbose\":false}\r\nPING\r\n", "PONG\r\n")?;
         Ok(socket)
     }
 }
 
-impl Contender for Nats {
+impl Broker for Nats {
     fn pids(&self) -> Vec<u32> {
         self.servers.iter().map(Server::pid).collect()
     }
@@ -89,7 +88,7 @@ impl Contender for Nats {
         }
     }
 
-    fn message<'a>(&self, bytes: &'a [u8]) -> Result<Cut<&'a [u8]>> {
+    fn message<'a>(&self, bytes: &'a [u8]) -> Result<Cut<'a>> {
         let Some((line, rest)) = cut_line(bytes) else {
             return Ok(None);
         };
@@ -100,9 +99,5 @@ impl Contender for Nats {
         }
         let length = trailing_number(line);
         Ok((rest.len() >= length + 2).then(|| (head + length + 2, Some(&rest[..length]))))
-    }
-
-    fn zones(&self, _players: usize) -> Result<Option<Zones>> {
-        Ok(None)
     }
 }

@@ -1,20 +1,19 @@
 //! Accepting offers: each of 256 takers buys potions from a maker of their own, one after another.
 //!
-//! zonemesh is three nodes, with the makers on one and the takers on another. Redis is one server that
-//! syncs every write, and accepting is a script there. Offers are made between the timed rounds.
+//! The makers are on one host of three, and the takers on another. In Valkey, accepting is a script.
+//! Offers are made between the timed rounds.
 
 use std::collections::VecDeque;
-use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
+use crate::load;
 use crate::losses::THREE;
-use crate::redis::{self, Scripted};
-use crate::support::{Mesh, Player, Port, Zone};
+use crate::support::{Mesh, Player, Zone};
 use crate::table::Column;
+use crate::valkey::{self, Replicated};
 
 const PAIRS: usize = 256;
 const PRICE: u64 = 100;
@@ -26,10 +25,8 @@ trait Market {
     /// Has each maker offer a potion. Returns the offers' ids, in the makers' order.
     fn offer(&mut self) -> Result<Vec<u64>>;
 
-    fn accept(&mut self, taker: usize, offer: u64) -> Result<()>;
-
-    /// Waits for the oldest acceptance that has had no reply.
-    fn receive(&mut self) -> Result<()>;
+    /// Has the takers accept these offers in turn, each as soon as their last is answered.
+    fn accept(&mut self, offers: &[u64]) -> Result<()>;
 
     /// Waits until the makers have the price of so many more offers.
     fn await_payment(&mut self, offers: usize) -> Result<()>;
@@ -38,23 +35,21 @@ trait Market {
 pub fn zonemesh(each: usize, time: Duration, column: &mut Column) -> Result<()> {
     let mesh = Mesh::plan(&THREE).items().start();
     let [(stalls, makers), (mut street, takers)] = ["gamma", "beta"].map(|node| {
-        let mut zone = mesh[node].world(node);
+        let mut zone = mesh[node].world(node).with_ops();
         let players = Vec::from_iter((0..PAIRS).map(|n| zone.login(&format!("{node} {n}"))));
         (zone, players)
     });
     ask_each(&mut street, &takers, "coins-grant", || json!({"coins": PURSE}));
-    measure(Zones { stalls, makers, street, takers, sent: VecDeque::new() }, each, time, column)
+    measure(Zones { stalls, makers, street, takers }, each, time, column)
 }
 
-pub fn redis(parent: &Path, each: usize, time: Duration, column: &mut Column) -> Result<()> {
-    let (folder, port) = (TempDir::new_in(parent)?, Port::reserve());
-    let _server = redis::serve(folder.path(), port.address())?;
-    let mut market = Redis { redis: Scripted::connect(port.address(), SCRIPT)?, offers: 0 };
-    for n in 0..PAIRS {
-        market.redis.command(&["HSET", &format!("taker/{n}"), "coins", &PURSE.to_string()])?;
-        market.receive()?;
-    }
-    measure(market, each, time, column)
+pub fn valkey(each: usize, time: Duration, column: &mut Column) -> Result<()> {
+    let store = valkey::replicated()?;
+    load::once(&mut Vec::from_iter(0..PAIRS), async |n| {
+        let (taker, coins) = (format!("taker/{n}"), PURSE.to_string());
+        store.command(TAKERS, &["HSET", &taker, "coins", &coins]).await.map(drop)
+    })?;
+    measure(Scripts { accept: store.load_script(ACCEPT)?, store, offers: 0 }, each, time, column)
 }
 
 /// In a round, each taker accepts `each` offers.
@@ -68,13 +63,7 @@ fn measure(
     while paying < time {
         let offers = (0..each).map(|_| market.offer()).collect::<Result<Vec<_>>>()?.concat();
         let start = Instant::now();
-        for (n, offer) in offers.iter().enumerate() {
-            if n >= PAIRS {
-                market.receive()?;
-            }
-            market.accept(n % PAIRS, *offer)?;
-        }
-        (0..PAIRS).try_for_each(|_| market.receive())?;
+        market.accept(&offers)?;
         accepting += start.elapsed();
         market.await_payment(offers.len())?;
         paying += start.elapsed();
@@ -106,7 +95,6 @@ struct Zones {
     makers: Vec<Player>,
     street: Zone,
     takers: Vec<Player>,
-    sent: VecDeque<u64>,
 }
 
 impl Market for Zones {
@@ -116,15 +104,16 @@ impl Market for Zones {
         made.iter().map(|reply| reply["offer"].as_u64().context("an offer has no id")).collect()
     }
 
-    fn accept(&mut self, taker: usize, offer: u64) -> Result<()> {
-        let d = self.takers[taker].with(json!({"offer": offer}));
-        self.sent.push_back(self.street.send_op(&offer.to_string(), "offer-accept", d));
-        Ok(())
-    }
-
-    fn receive(&mut self) -> Result<()> {
-        let reply = self.street.reply(self.sent.pop_front().context("nothing was sent")?);
-        ensure!(reply["got"]["items"][0]["kind"] == "potion", "the node sent {reply}");
+    fn accept(&mut self, offers: &[u64]) -> Result<()> {
+        let turns = self.takers.iter().cycle().zip(offers);
+        let mut requests = turns.map(|(taker, offer)| taker.with(json!({"offer": offer})));
+        let first = requests.by_ref().take(PAIRS).map(|d| self.street.send("offer-accept", d));
+        let mut sent = VecDeque::from_iter(first);
+        while let Some(request) = sent.pop_front() {
+            let reply = self.street.reply(request);
+            ensure!(reply["got"]["items"][0]["kind"] == "potion", "the node sent {reply}");
+            sent.extend(requests.next().map(|d| self.street.send("offer-accept", d)));
+        }
         Ok(())
     }
 
@@ -138,7 +127,7 @@ impl Market for Zones {
 }
 
 /// The keys are the offer's, the taker's and the market's.
-const SCRIPT: &str = "
+const ACCEPT: &str = "
     local maker, kind, price = unpack(redis.call('HMGET', KEYS[1], 'maker', 'kind', 'price'))
     if not maker then return {err = 'no such offer'} end
     if tonumber(redis.call('HGET', KEYS[2], 'coins')) < tonumber(price) then return {err = 'too poor'} end
@@ -148,34 +137,40 @@ const SCRIPT: &str = "
     redis.call('HINCRBY', maker, 'coins', price - math.floor(price * 5 / 100))
     return redis.call('HINCRBY', KEYS[2], kind, 1)";
 
-struct Redis {
-    redis: Scripted,
+/// Their hosts.
+const TAKERS: usize = 1;
+const MAKERS: usize = 2;
+
+struct Scripts {
+    store: Replicated,
+    accept: String,
     offers: u64,
 }
 
-impl Market for Redis {
+impl Market for Scripts {
     fn offer(&mut self) -> Result<Vec<u64>> {
-        let ids = Vec::from_iter((self.offers..).take(PAIRS));
+        let mut ids = Vec::from_iter((self.offers..).take(PAIRS));
         self.offers += PAIRS as u64;
-        for (n, id) in ids.iter().enumerate() {
-            let (key, maker, price) =
-                (format!("offer/{id}"), format!("maker/{n}"), PRICE.to_string());
-            self.redis
-                .command(&["HSET", &key, "maker", &maker, "kind", "potion", "price", &price])?;
-            self.redis.command(&["ZADD", "bazaar", &price, &key])?;
-        }
-        (0..2 * PAIRS).try_for_each(|_| self.receive()).map(|()| ids)
+        load::once(&mut ids, async |id| {
+            let (key, price) = (format!("offer/{id}"), PRICE.to_string());
+            let maker = format!("maker/{}", *id % PAIRS as u64);
+            let offer = ["HSET", &key, "maker", &maker, "kind", "potion", "price", &price];
+            self.store.command(MAKERS, &offer).await?;
+            self.store.command(MAKERS, &["ZADD", "bazaar", &price, &key]).await.map(drop)
+        })?;
+        Ok(ids)
     }
 
-    fn accept(&mut self, taker: usize, offer: u64) -> Result<()> {
-        let (offer, taker) = (format!("offer/{offer}"), format!("taker/{taker}"));
-        self.redis.command(&["EVALSHA", &self.redis.script, "3", &offer, &taker, "bazaar"])
-    }
-
-    fn receive(&mut self) -> Result<()> {
-        let line = self.redis.line()?;
-        ensure!(line.starts_with(':'), "Redis sent {line:?}");
-        Ok(())
+    fn accept(&mut self, offers: &[u64]) -> Result<()> {
+        let accept_all = async |n: &mut usize| {
+            for offer in offers.iter().skip(*n).step_by(PAIRS) {
+                let (offer, taker) = (format!("offer/{offer}"), format!("taker/{n}"));
+                let words = ["EVALSHA", &self.accept, "3", &offer, &taker, "bazaar"];
+                self.store.command(TAKERS, &words).await?;
+            }
+            Ok(())
+        };
+        load::once(&mut Vec::from_iter(0..PAIRS), accept_all).map(drop)
     }
 
     /// The script has paid them.

@@ -8,7 +8,7 @@ use crate::losses::THREE;
 use crate::support::Mesh;
 use crate::table::{Column, Delays};
 
-pub const HEADING: &str = "shared records";
+const HEADING: &str = "shared records";
 pub const LIST: &str = "… `record-list` of 100 from a random key, p50 (µs)";
 
 const IN_A_COMMIT: usize = 1000;
@@ -20,7 +20,7 @@ fn key(number: usize) -> String {
 
 pub fn measure(count: usize, time: Duration, column: &mut Column) {
     let mesh = Mesh::start(&THREE);
-    let mut zone = mesh["beta"].zone();
+    let mut zone = mesh["beta"].zone().with_ops();
     let start = Instant::now();
     for group in Vec::from_iter(0..count).chunks(IN_A_COMMIT) {
         let write = |n: &usize| json!({"key": key(*n), "version": 0, "value": {"gold": n}});

@@ -74,7 +74,7 @@ fn catch_up(mesh: &mut Mesh, zone: &mut Zone, column: &mut Column) -> Result<()>
 
 pub fn measure(count: usize, time: Duration, column: &mut Column) -> Result<()> {
     let mut mesh = Mesh::plan(&THREE).without_vote("beta").without_vote("gamma").start();
-    let mut zone = mesh["beta"].world("Forest");
+    let mut zone = mesh["beta"].world("Forest").with_ops();
     ensure!(mesh["alpha"].terminate().success());
     fill(&mesh["alpha"], count)?;
     let start = Instant::now();
@@ -109,7 +109,7 @@ pub fn measure(count: usize, time: Duration, column: &mut Column) -> Result<()> 
     mesh.start_all();
     mesh["beta"].restart();
     mesh.settle();
-    let mut zone = mesh["beta"].world("Cave");
+    let mut zone = mesh["beta"].world("Cave").with_ops();
     let visits = Delays::of(time, || visit(&mut zone, count));
     column.add("… a login and logout in MariaDB, p50 (µs)", visits.micros(0.5));
     let start = Instant::now();

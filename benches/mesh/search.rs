@@ -49,7 +49,8 @@ pub fn measure(count: usize, time: Duration, column: &mut Column) -> Result<()> 
     fill(&mesh["alpha"], count)?;
     mesh["alpha"].start();
     mesh.settle();
-    let (mut zone, mut operator) = (mesh["beta"].world("Forest"), mesh["beta"].operator());
+    let (mut zone, mut operator) =
+        (mesh["beta"].world("Forest").with_ops(), mesh["beta"].operator());
     column.add("players to search", count as f64);
 
     let rare = || name_of(fastrand::usize(..count))[3..].to_owned();

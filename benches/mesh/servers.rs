@@ -1,15 +1,31 @@
 //! Other people's programs, run for as long as they are measured.
 
+use std::env;
 use std::fs::File;
 use std::io::{Read, Write};
 use std::net::{SocketAddr, TcpStream};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::contender::SILENCE;
 use crate::support::eventually_some;
+
+/// How long a socket may stay silent while something is due on it, before that counts as a loss.
+pub const SILENCE: Duration = Duration::from_secs(10);
+
+/// Where `.ci/get-peers` puts Valkey and etcd.
+const FETCHED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/peers/bin");
+
+/// The program that `.ci/get-peers` has fetched, or else the one on `PATH`.
+pub fn program(name: &str) -> Result<Command> {
+    let path = format!("{FETCHED}:{}", env::var("PATH").unwrap_or_default());
+    let found = env::split_paths(&path).map(|folder| folder.join(name)).find(|it| it.is_file());
+    found.map(Command::new).with_context(|| {
+        format!("{name} is neither in {FETCHED} nor on PATH: run .ci/get-peers, or pass --alone")
+    })
+}
 
 /// Ends when it is dropped.
 pub struct Server(Child);
@@ -32,13 +48,17 @@ impl Server {
     pub fn pid(&self) -> u32 {
         self.0.id()
     }
+
+    pub fn kill(&mut self) {
+        if let Err(error) = self.0.kill().and_then(|()| self.0.wait()) {
+            eprintln!("cannot end process {}: {error}", self.pid());
+        }
+    }
 }
 
 impl Drop for Server {
     fn drop(&mut self) {
-        if let Err(error) = self.0.kill().and_then(|()| self.0.wait()) {
-            eprintln!("cannot end process {}: {error}", self.pid());
-        }
+        self.kill();
     }
 }
 

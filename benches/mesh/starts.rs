@@ -15,8 +15,9 @@ use ::zonemesh::cli::demo::cluster::Cluster;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
+use crate::frames::{call, reply};
+use crate::pipe::block_on;
 use crate::table::{Column, Delays};
-use crate::zonemesh::{call, reply};
 
 /// Makes this program the server.
 pub const SERVER: &str = "BENCH_AS_SERVER";
@@ -42,7 +43,7 @@ fn sign_in(node: TcpStream, token: &str) -> Result<TcpStream> {
 }
 
 /// The zone that asks is on one node, and the servers are on the other.
-pub fn measure(folder: &Path, count: usize, column: &mut Column) -> Result<()> {
+pub fn measure(count: usize, column: &mut Column) -> Result<()> {
     let program = env::current_exe()?;
     let template = |name, warm| {
         format!(
@@ -52,9 +53,9 @@ pub fn measure(folder: &Path, count: usize, column: &mut Column) -> Result<()> {
     };
     let templates = template("cold", 0) + &template("warm", 1);
     let node = Path::new(env!("CARGO_BIN_EXE_zonemesh"));
-    let mut cluster = Cluster::start(node, folder, &["alpha", "beta"], &templates)?;
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    runtime.block_on(cluster.linked())?;
+    let mut cluster =
+        Cluster::start(node, &tempfile::env::temp_dir(), &["alpha", "beta"], &templates)?;
+    block_on(cluster.linked())?;
     let host = &cluster.nodes[0].host;
     let lobby = sign_in(TcpStream::connect(host.address)?, host.token.expose())?;
     lobby.set_read_timeout(Some(PATIENCE))?;

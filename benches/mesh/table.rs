@@ -5,7 +5,7 @@ use std::fmt;
 use std::time::{Duration, Instant};
 
 /// Measured times, in rising order.
-pub struct Delays(Vec<Duration>);
+pub struct Delays(pub Vec<Duration>);
 
 impl Delays {
     /// Times `step`, again and again until `time` has passed.
@@ -51,12 +51,10 @@ impl Table {
         Column { table, contender, heading: String::new() }
     }
 
+    /// Of the first row with this label.
     pub fn median(&self, label: &str, contender: &'static str) -> Option<f64> {
-        self.median_under(label, label, contender)
-    }
-
-    pub fn median_under(&self, heading: &str, label: &str, contender: &'static str) -> Option<f64> {
-        let figures = self.cells.get(&((heading.to_owned(), label.to_owned()), contender))?;
+        let row = self.rows.iter().find(|row| row.1 == label)?;
+        let figures = self.cells.get(&(row.clone(), contender))?;
         Some(figures[figures.len() / 2])
     }
 }
@@ -96,7 +94,7 @@ impl fmt::Display for Table {
                 if let Some(figures) = self.cells.get(&(row.clone(), contender)) {
                     let [median, least, most] =
                         [figures.len() / 2, 0, figures.len() - 1].map(|at| figures[at]);
-                    let digits = usize::from(median < 100.0);
+                    let digits = usize::from(median < 100.0) + usize::from(median < 10.0);
                     write!(f, " {median:.digits$}")?;
                     if least < most {
                         write!(f, " ({least:.digits$} to {most:.digits$})")?;

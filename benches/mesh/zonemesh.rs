@@ -1,59 +1,47 @@
-//! Two nodes with default settings, over their SSH link. The near one is the vault.
-//!
-//! Setting up uses JSON trees. The measured paths only copy bytes and look for a key.
+//! A mesh with default settings, and zones that speak to it as the client libraries do: each has a
+//! `run_id`, and every request but `publish` has its `id` as its `op`.
 
-use std::io::{Read, Write};
+use std::collections::HashMap;
 use std::net::TcpStream;
 use std::path::Path;
-use std::time::{Duration, Instant};
-use std::{str, thread};
+use std::process::Command;
+use std::sync::LazyLock;
 
-use ::zonemesh::cli::demo::cluster::Cluster;
-use anyhow::{Context, Result, bail, ensure};
-use memchr::memmem::Finder;
-use serde_json::{Value, json};
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+use serde_json::json;
+use tokio::sync::oneshot;
 
-use crate::contender::{Contender, Cut, Mover, SILENCE, Side, Zones};
+use crate::broker::{Broker, Cut};
+use crate::frames::{Key, call, cut_frame, put_frame};
+use crate::load::{self, STATE_BYTES};
+use crate::losses::THREE;
+use crate::pipe::{Call, Pipe, Wire};
+use crate::process::pid;
+use crate::servers::connect;
+use crate::store::{Commit, Elected, HOSTS, Outcome, Player, Store};
+use crate::support::{Mesh, Node, ZONE_TOKEN, Zone, eventually};
 
-const WORLDS: [&str; 2] = ["near", "far"];
+const WORLDS: [&str; HOSTS] = ["Forest", "Cave", "Town"];
 
-struct Mesh {
-    cluster: Cluster,
-    data: Key,
+fn sign_in(node: &Node) -> Result<TcpStream> {
+    let (socket, run) = (connect(node.address())?, format!("{:032x}", fastrand::u128(..)));
+    call(&socket, "sign-in", json!({"role": "zone", "token": ZONE_TOKEN, "run_id": run}))?;
+    Ok(socket)
 }
 
-pub fn start(folder: &Path) -> Result<Box<dyn Contender>> {
-    let program = Path::new(env!("CARGO_BIN_EXE_zonemesh"));
-    let mut cluster = Cluster::start(program, folder, &["near", "far"], "")?;
-    let mut runtime = tokio::runtime::Builder::new_current_thread();
-    runtime.enable_all().build()?.block_on(cluster.linked())?;
-    let data = Key::new("\"data\":\"");
-    Ok(Box::new(Mesh { cluster, data }))
-}
-
-impl Mesh {
-    fn connect(&self, side: Side) -> Result<TcpStream> {
-        let host = &self.cluster.nodes[side].host;
-        let socket = TcpStream::connect(host.address)?;
-        socket.set_nodelay(true)?;
-        socket.set_read_timeout(Some(SILENCE))?;
-        socket.set_write_timeout(Some(SILENCE))?;
-        call(&socket, "sign-in", json!({"role": "zone", "token": host.token}))?;
-        Ok(socket)
-    }
-}
-
-impl Contender for Mesh {
+/// The first node is the near side, and the second the far one.
+impl Broker for Mesh {
     fn pids(&self) -> Vec<u32> {
-        Vec::from_iter(self.cluster.nodes.iter().filter_map(|node| node.pid()))
+        self.nodes.iter().map(pid).collect()
     }
 
     fn publisher(&self) -> Result<TcpStream> {
-        self.connect(0)
+        sign_in(&self.nodes[0])
     }
 
     fn subscriber(&self, channel: &str) -> Result<TcpStream> {
-        let socket = self.connect(1)?;
+        let socket = sign_in(&self.nodes[1])?;
         call(&socket, "subscribe", json!({"channel": channel}))?;
         Ok(socket)
     }
@@ -63,153 +51,179 @@ impl Contender for Mesh {
         put_frame(out, &[head, channel.as_bytes(), br#"","data":""#, payload, br#""}}"#]);
     }
 
-    fn message<'a>(&self, bytes: &'a [u8]) -> Result<Cut<&'a [u8]>> {
+    fn message<'a>(&self, bytes: &'a [u8]) -> Result<Cut<'a>> {
+        static DATA: LazyLock<Key> = LazyLock::new(|| Key::new("\"data\":\""));
         let Some((length, packet)) = cut_frame(bytes)? else {
             return Ok(None);
         };
-        Ok(Some((length, Some(self.data.text(packet)?))))
+        Ok(Some((length, Some(DATA.text(packet)?))))
     }
+}
 
-    fn zones(&self, players: usize) -> Result<Option<Zones>> {
-        let sockets = [self.connect(0)?, self.connect(1)?];
+/// Three zones with a world each.
+pub struct Zones {
+    zones: Vec<Pipe<Requests>>,
+    pub mesh: Mesh,
+}
+
+pub fn three_nodes() -> Result<Zones> {
+    Zones::on(Mesh::start(&THREE))
+}
+
+/// One node of `program`, which may be another release.
+pub fn one_node(program: &Path) -> Result<Zones> {
+    let mut mesh = Mesh::plan(&THREE[..1]).build();
+    let (node, mut run) = (&mut mesh.nodes[0], Command::new(program));
+    run.args(node.command(&["run"]).get_args()).env_clear();
+    node.spawn_with(run);
+    node.wait_until_listening();
+    eventually("the vault serves", || {
+        let status = sign_in(node).and_then(|socket| call(&socket, "mesh-status", json!({})));
+        status.is_ok_and(|it| it["from"] == "mesh-status" && it["vault_problem"].is_null())
+    });
+    Zones::on(mesh)
+}
+
+impl Zones {
+    /// The zones are on the first three nodes, or all on the only one.
+    pub fn on(mesh: Mesh) -> Result<Self> {
+        let sockets = mesh.nodes.iter().cycle().take(HOSTS).map(sign_in);
+        let sockets = sockets.collect::<Result<Vec<_>>>()?;
         for (socket, world) in sockets.iter().zip(WORLDS) {
-            call(socket, "world-register", json!({"world": world, "address": world}))?;
+            call(
+                socket,
+                "world-register",
+                json!({"world": world, "address": Zone::WORLD_ADDRESS}),
+            )?;
         }
-        let deadline = Instant::now() + SILENCE;
-        for (socket, world) in sockets.iter().rev().zip(WORLDS) {
-            while let Err(error) = call(socket, "world-resolve", json!({"world": world})) {
-                ensure!(Instant::now() < deadline, error);
-                thread::sleep(Duration::from_millis(10));
-            }
+        for world in WORLDS {
+            let resolves =
+                |socket: &TcpStream| call(socket, "world-resolve", json!({"world": world})).is_ok();
+            eventually("every node knows the world", || sockets.iter().all(resolves));
         }
-        let log_in = |player| {
-            let reply = call(&sockets[0], "login", json!({"player": player}))?;
-            Ok((0, reply["epoch"].as_u64().context("no epoch")?))
-        };
-        let mover = Box::new(Handoffs {
-            players: (0..players).map(log_in).collect::<Result<_>>()?,
-            id: Key::new("\"id\":"),
-            ticket: Key::new("\"ticket\":\""),
-            epoch: Key::new("\"epoch\":"),
-            state: Key::new("\"state\":\""),
-        });
-        Ok(Some(Zones { sockets, mover }))
+        Ok(Self { zones: sockets.into_iter().map(Pipe::over).collect::<Result<_>>()?, mesh })
+    }
+
+    async fn ask(&self, host: usize, command: &'static str, body: String) -> Result<Reply> {
+        let reply = self.zones[host].call((command, body)).await?;
+        let is_conflict = !reply.records.is_empty();
+        ensure!(reply.status || is_conflict, "{command} failed: {}", reply.message);
+        Ok(reply)
+    }
+
+    pub async fn log_out(&self, player: &mut Player) -> Result<()> {
+        let state = load::next_state(player, STATE_BYTES);
+        self.ask(player.host, "logout", entry(player, &state)).await.map(drop)
     }
 }
 
-/// A request's `id` is its player, who has one request open at a time.
-struct Handoffs {
-    /// Where each player is, or is coming from, and with what epoch.
-    players: Vec<(Side, u64)>,
-    id: Key,
-    ticket: Key,
-    epoch: Key,
-    state: Key,
+/// The fields by which a zone gives a player's state.
+fn entry(Player { id, epoch, .. }: &Player, state: &str) -> String {
+    format!(r#""player":"{id}","epoch":{epoch},"state":"{state}""#)
 }
 
-impl Mover for Handoffs {
-    fn depart(&mut self, player: usize, state: &[u8], out: &mut [Vec<u8>; 2]) {
-        let (side, epoch) = self.players[player];
-        let world = WORLDS[1 - side];
-        let head = format!(
-            r#"{{"c":"handoff","id":{player},"d":{{"player":{player},"epoch":{epoch},"world":"{world}","state":""#
-        );
-        put_frame(&mut out[side], &[head.as_bytes(), state, br#""}}"#]);
+impl Store for Zones {
+    fn pids(&self) -> Vec<u32> {
+        self.mesh.pids()
     }
 
-    fn advance<'a>(
-        &mut self,
-        side: Side,
-        bytes: &'a [u8],
-        out: &mut [Vec<u8>; 2],
-    ) -> Result<Cut<(usize, &'a [u8])>> {
-        let Some((length, reply)) = cut_frame(bytes)? else {
-            return Ok(None);
-        };
-        let player = usize::try_from(self.id.number(reply)?)?;
-        if self.players[player].0 == side {
-            let head = format!(r#"{{"c":"claim","id":{player},"d":{{"ticket":""#);
-            let parts = [head.as_bytes(), self.ticket.text(reply)?, br#""}}"#];
-            put_frame(&mut out[1 - side], &parts);
-            return Ok(Some((length, None)));
+    fn broker(&self) -> Option<&dyn Broker> {
+        Some(&self.mesh)
+    }
+
+    async fn log_in(&self, player: &mut Player) -> Result<()> {
+        let body = format!(r#""player":"{}","world":"{}""#, player.id, WORLDS[player.host]);
+        player.epoch = self.ask(player.host, "login", body).await?.epoch;
+        Ok(())
+    }
+
+    async fn save(&self, player: &Player, state: &str) -> Result<()> {
+        let body = format!(r#""players":[{{{}}}]"#, entry(player, state));
+        self.ask(player.host, "save", body).await.map(drop)
+    }
+
+    async fn hand_off(&self, player: &mut Player, state: &str) -> Result<String> {
+        let next = player.next_host();
+        let body = format!(r#""world":"{}",{}"#, WORLDS[next], entry(player, state));
+        let ticket = self.ask(player.host, "handoff", body).await?.ticket;
+        let arrival = self.ask(next, "claim", format!(r#""ticket":"{ticket}""#)).await?;
+        (player.host, player.epoch) = (next, arrival.epoch);
+        arrival.state.context("a player arrived with no state")
+    }
+
+    async fn commit(&self, player: &Player, commit: &Commit<'_>) -> Result<Outcome> {
+        let Commit { key, version, value, with_player } = *commit;
+        let mut body =
+            format!(r#""records":[{{"key":"{key}","version":{version},"value":"{value}"}}]"#);
+        if with_player {
+            body += &format!(r#","players":[{{{}}}]"#, entry(player, value));
         }
-        self.players[player] = (side, self.epoch.number(reply)?);
-        Ok(Some((length, Some((player, self.state.text(reply)?)))))
+        let mut reply = self.ask(player.host, "commit", body).await?;
+        Ok(match reply.records.pop() {
+            Some(Record { version, value }) => Outcome::Conflict { version, value },
+            None => Outcome::Made { version: *reply.versions.get(key).context("no version")? },
+        })
     }
 }
 
-/// Finds a value by the text before it. A packet without it, such as a refusal or a `gap`, fails.
-pub struct Key(Finder<'static>);
-
-impl Key {
-    pub fn new(before: &'static str) -> Self {
-        Self(Finder::new(before))
+impl Elected for Zones {
+    fn leader(&self) -> Result<usize> {
+        let host = self.mesh.nodes[0].operator().status()["vault_host"].take();
+        self.mesh.nodes.iter().position(|node| host == node.name).context("no node leads")
     }
 
-    fn rest<'a>(&self, packet: &'a [u8]) -> Result<&'a [u8]> {
-        match self.0.find(packet) {
-            Some(at) => Ok(&packet[at + self.0.needle().len()..]),
-            None => bail!("the node sent {}", String::from_utf8_lossy(packet)),
+    fn kill(&mut self, host: usize) {
+        self.mesh.nodes[host].kill();
+    }
+}
+
+/// The fields that any of the replies here may have.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Reply {
+    /// An event has none.
+    id: Option<u64>,
+    status: bool,
+    message: String,
+    ticket: String,
+    epoch: u64,
+    state: Option<String>,
+    versions: HashMap<String, u64>,
+    records: Vec<Record>,
+}
+
+#[derive(Deserialize)]
+struct Record {
+    version: u64,
+    value: String,
+}
+
+#[derive(Default)]
+struct Requests {
+    last_id: u64,
+    waiting: HashMap<u64, oneshot::Sender<Reply>>,
+}
+
+impl Wire for Requests {
+    /// The command, and the fields of its `d`.
+    type Request = (&'static str, String);
+    type Reply = Reply;
+
+    fn put(&mut self, batch: impl Iterator<Item = Call<Self>>, out: &mut Vec<u8>) {
+        for ((command, body), caller) in batch {
+            self.last_id += 1;
+            let head = format!(r#"{{"c":"{command}","id":{0},"op":"{0}","d":{{"#, self.last_id);
+            put_frame(out, &[head.as_bytes(), body.as_bytes(), b"}}"]);
+            self.waiting.insert(self.last_id, caller);
         }
     }
 
-    fn text<'a>(&self, packet: &'a [u8]) -> Result<&'a [u8]> {
-        let rest = self.rest(packet)?;
-        Ok(&rest[..memchr::memchr(b'"', rest).context("a text has no end")?])
-    }
-
-    pub fn number(&self, packet: &[u8]) -> Result<u64> {
-        let rest = self.rest(packet)?;
-        let digits = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
-        Ok(str::from_utf8(&rest[..digits])?.parse()?)
-    }
-}
-
-pub fn call(socket: &TcpStream, command: &str, body: Value) -> Result<Value> {
-    send(socket, command, body)?;
-    reply(socket, command)
-}
-
-pub fn send(mut socket: &TcpStream, command: &str, body: Value) -> Result<()> {
-    let mut bytes = Vec::new();
-    put_frame(&mut bytes, &[json!({"c": command, "d": body}).to_string().as_bytes()]);
-    Ok(socket.write_all(&bytes)?)
-}
-
-/// The next packet, read byte by byte so that nothing after it is taken.
-pub fn reply(mut socket: &TcpStream, command: &str) -> Result<Value> {
-    let mut bytes = Vec::new();
-    loop {
-        let mut byte = [0];
-        socket.read_exact(&mut byte)?;
-        bytes.extend(byte);
-        if let Some((_, reply)) = cut_frame(&bytes)? {
-            let reply: Value = serde_json::from_slice(reply)?;
-            ensure!(reply["status"] == true, "{command} failed: {reply}");
-            return Ok(reply);
+    fn take(&mut self, bytes: &[u8]) -> Result<Option<usize>> {
+        let Some((length, packet)) = cut_frame(bytes)? else { return Ok(None) };
+        let reply: Reply = serde_json::from_slice(packet)?;
+        if let Some(id) = reply.id {
+            drop(self.waiting.remove(&id).context("a reply to no request")?.send(reply));
         }
+        Ok(Some(length))
     }
-}
-
-/// Nothing here needs more than two digits of length.
-pub fn put_frame(out: &mut Vec<u8>, parts: &[&[u8]]) {
-    const DIGITS: &[u8; 36] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
-    let length: usize = parts.iter().map(|part| part.len()).sum();
-    out.extend([0x01, DIGITS[length / 36], DIGITS[length % 36], 0x02]);
-    parts.iter().for_each(|part| out.extend_from_slice(part));
-    out.push(0x03);
-}
-
-/// The first frame's whole length, and what it holds.
-pub fn cut_frame(bytes: &[u8]) -> Result<Option<(usize, &[u8])>> {
-    let mut length = 0;
-    for (at, &byte) in bytes.iter().enumerate().skip(1) {
-        if byte == 0x02 {
-            let end = at + 1 + length;
-            return Ok((end < bytes.len()).then(|| (end + 1, &bytes[at + 1..end])));
-        }
-        let digit = char::from(byte).to_digit(36).context("a frame is broken")?;
-        length = length * 36 + digit as usize;
-    }
-    Ok(None)
 }

@@ -8,14 +8,14 @@ use std::time::Duration;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::tcp::{OwnedReadHalf, OwnedWriteHalf};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::{mpsc, watch};
+use tokio::sync::{Semaphore, mpsc, watch};
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::Port;
 
 const CHUNK_BYTES: usize = 32 << 10;
-/// With `CHUNK_BYTES`, what the network holds in one direction before the sender has to wait.
-const CHUNKS_IN_FLIGHT: usize = 64;
+/// What the network holds in one direction before the sender has to wait.
+const BYTES_IN_FLIGHT: usize = 2 << 20;
 /// What a throttled link passes on at once: about an IP packet.
 const PIECE_BYTES: usize = 1400;
 
@@ -127,18 +127,21 @@ async fn carry(
     mut to: OwnedWriteHalf,
     mut state: watch::Receiver<State>,
 ) -> io::Result<()> {
-    let (sender, mut in_flight) = mpsc::channel(CHUNKS_IN_FLIGHT);
+    let room = &Semaphore::new(BYTES_IN_FLIGHT);
+    let (sender, mut in_flight) = mpsc::unbounded_channel();
     let read = async move {
+        let mut buffer = vec![0; CHUNK_BYTES];
         loop {
-            let mut chunk = Vec::with_capacity(CHUNK_BYTES);
-            let ended = !matches!(from.read_buf(&mut chunk).await, Ok(1..));
-            if sender.send((Instant::now(), chunk)).await.is_err() || ended {
+            let length = from.read(&mut buffer).await.unwrap_or(0);
+            let (chunk, taken) =
+                (buffer[..length].to_vec(), room.acquire_many(length as u32).await);
+            if sender.send((Instant::now(), chunk, taken)).is_err() || length == 0 {
                 return Ok(());
             }
         }
     };
     let write = async move {
-        while let Some((sent, chunk)) = in_flight.recv().await {
+        while let Some((sent, chunk, _taken)) = in_flight.recv().await {
             let (delay, _) = passable(&mut state).await?;
             if !delay.is_zero() {
                 sleep_until(sent + delay).await;

@@ -69,6 +69,7 @@ pub struct Zone {
     replies: HashMap<u64, Value>,
     socket: BufReader<TcpStream>,
     last_id: u64,
+    has_ops: bool,
 }
 
 /// Bytes and frames.
@@ -87,6 +88,7 @@ impl Zone {
             replies: HashMap::new(),
             socket: BufReader::with_capacity(64 << 10, socket),
             last_id: 0,
+            has_ops: false,
         })
     }
 
@@ -161,10 +163,19 @@ impl Zone {
 
 /// Requests, replies and events. A `try_` form returns the loss of the connection; the others panic.
 impl Zone {
+    /// From now on, a request has its `id` as its `op`, as the client libraries' requests do.
+    pub fn with_ops(mut self) -> Self {
+        self.has_ops = true;
+        self
+    }
+
     /// Sends `packet` with a new `id`, and returns that.
     pub fn try_send_packet(&mut self, mut packet: Value) -> io::Result<u64> {
         self.last_id += 1;
         packet["id"] = self.last_id.into();
+        if self.has_ops {
+            packet["op"] = self.last_id.to_string().into();
+        }
         self.socket().write_all(&frame(packet.to_string()))?;
         Ok(self.last_id)
     }
