@@ -6,13 +6,13 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use crate::batches::log_in_all;
 use crate::losses::THREE;
 use crate::support::{Mesh, Player, Zone};
 use crate::table::Column;
 
 pub const SAVE: &str = "what history and the ledger cost a save (%)";
 
-const PLAYERS: usize = 256;
 /// The two meshes take turns, so that a change in the machine's speed falls on both.
 const TURNS: u32 = 6;
 /// In a player's day.
@@ -41,18 +41,18 @@ struct Game {
 }
 
 impl Game {
-    fn start(settings: &str) -> Self {
+    fn start(settings: &str, count: usize) -> Self {
         let mut mesh = Mesh::plan(&THREE).items().build();
         mesh.nodes.iter().for_each(|it| it.edit_config("items = ", &format!("{settings}items = ")));
         mesh.start_all();
         let mut game =
             Self { zone: mesh["beta"].world("Forest").with_ops(), mesh, players: vec![] };
-        game.log_in();
+        game.log_in(count);
         game
     }
 
-    fn log_in(&mut self) {
-        self.players = (0..PLAYERS).map(|n| self.zone.login(&format!("{n:016}"))).collect();
+    fn log_in(&mut self, count: usize) {
+        self.players = log_in_all(&mut self.zone, (0..count).map(|n| format!("{n:016}")));
     }
 
     fn send(&mut self, player: usize, change: Change) -> (usize, u64) {
@@ -63,7 +63,8 @@ impl Game {
     /// Keeps one change on its way for each player, for that time or at least once. Returns their number.
     fn run(&mut self, change: Change, time: Duration) -> f64 {
         let (start, mut made) = (Instant::now(), 0.0);
-        let mut underway = VecDeque::from_iter((0..PLAYERS).map(|n| self.send(n, change)));
+        let mut underway =
+            VecDeque::from_iter((0..self.players.len()).map(|n| self.send(n, change)));
         while let Some((player, request)) = underway.pop_front() {
             self.zone.reply_ok(request);
             made += 1.0;
@@ -82,7 +83,7 @@ impl Game {
                 self.run(change, Duration::ZERO);
             }
             self.run(|player| ("logout", saved(player)), Duration::ZERO);
-            self.log_in();
+            self.log_in(self.players.len());
         }
         self.mesh["alpha"].terminate();
         let db = rusqlite::Connection::open(self.mesh["alpha"].state().join("vault.db"))?;
@@ -92,11 +93,16 @@ impl Game {
     }
 }
 
-pub fn measure(finds_a_visit: usize, time: Duration, column: &mut Column) -> Result<()> {
-    let start = || ["", "history_mib = 0\n"].map(Game::start);
+pub fn measure(
+    players: usize,
+    finds_a_visit: usize,
+    time: Duration,
+    column: &mut Column,
+) -> Result<()> {
+    let start = || ["", "history_mib = 0\n"].map(|settings| Game::start(settings, players));
     let mut games = start();
     let costs: [(Change, _, _); 2] = [
-        (save, "saves a second from one zone, 256 at once", SAVE),
+        (save, "saves a second from one zone", SAVE),
         (loot, "saves that also make coins, a second", "what they cost one of those (%)"),
     ];
     for (change, rate, cost) in costs {
@@ -116,7 +122,7 @@ pub fn measure(finds_a_visit: usize, time: Duration, column: &mut Column) -> Res
     let [with, without] = start().map(|game| game.bytes_after_a_day(finds_a_visit));
     let rows = ["history and the ledger of one player's day (KiB)", "… on the disk (KiB)"];
     for (row, (with, without)) in rows.into_iter().zip(with?.into_iter().zip(without?)) {
-        column.add(row, (with - without) / (PLAYERS * 1024) as f64);
+        column.add(row, (with - without) / (players * 1024) as f64);
     }
     Ok(())
 }

@@ -4,17 +4,13 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
+use crate::batches::{ask_all, log_in_all};
 use crate::losses::THREE;
 use crate::support::{Mesh, Player, Zone, eventually_eq};
 use crate::table::{Column, Delays};
 
 const AT_ONCE: usize = 1000;
 const TOWN_PLAYERS: usize = 100;
-
-fn all(zone: &mut Zone, command: &str, requests: impl Iterator<Item = Value>) -> Vec<Value> {
-    let sent = Vec::from_iter(requests.map(|d| zone.send(command, d)));
-    sent.into_iter().map(|request| zone.reply_ok(request)).collect()
-}
 
 fn to(world: &str, player: &Player) -> Value {
     player.with(json!({"world": world, "state": "x".repeat(1024)}))
@@ -29,10 +25,9 @@ pub fn line(length: usize, time: Duration, column: &mut Column) {
     lobby.wait_for_world("Town");
     let (mut players, mut joining) = (Vec::new(), Duration::ZERO);
     for ids in Vec::from_iter(0..length).chunks(AT_ONCE) {
-        let logins = all(&mut lobby, "login", ids.iter().map(|id| json!({"player": id})));
-        players.extend(logins.iter().map(Player::of));
+        players.extend(log_in_all(&mut lobby, ids));
         let start = Instant::now();
-        all(
+        ask_all(
             &mut lobby,
             "line-join",
             ids.iter().map(|id| json!({"world": "Town", "players": [id]})),
@@ -74,7 +69,7 @@ pub fn rollout(time: Duration, column: &mut Column) {
     let mut inns = ["beta", "gamma"].map(|node| (node, mesh[node].world(node).with_ops()));
     let mut old = mesh["beta"].world("Town").with_ops();
     THREE[1..].iter().chain(&["Town"]).for_each(|world| mesh.wait_for_world(world));
-    let mut players = Vec::from_iter((0..TOWN_PLAYERS).map(|id| old.login(&id.to_string())));
+    let mut players = log_in_all(&mut old, 0..TOWN_PLAYERS);
     let (start, mut replaced, mut usual) = (Instant::now(), Vec::new(), Vec::new());
     while start.elapsed() < time {
         inns.swap(0, 1);

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
+use crate::batches::{ask_each, log_in_all};
 use crate::process;
 use crate::support::{Mesh, Player, Zone};
 use crate::table::{Column, Delays};
@@ -109,22 +110,15 @@ pub fn restarts(column: &mut Column) -> Result<()> {
 }
 
 /// Logs them in, `at_once` of them at a time.
-fn log_in_all(zone: &mut Zone, players: &[String], at_once: usize) -> (Vec<Player>, Duration) {
-    let (start, mut held) = (Instant::now(), Vec::new());
-    for group in players.chunks(at_once) {
-        let login = |id| zone.send("login", json!({"player": id}));
-        let asked = Vec::from_iter(group.iter().map(login));
-        held.extend(asked.into_iter().map(|id| Player::of(&zone.reply_ok(id))));
-    }
+fn rush(zone: &mut Zone, ids: &[usize], at_once: usize) -> (Vec<Player>, Duration) {
+    let start = Instant::now();
+    let held = ids.chunks(at_once).flat_map(|group| log_in_all(zone, group)).collect();
     (held, start.elapsed())
 }
 
 fn log_out_all(zone: &mut Zone, players: &[Player], state_bytes: usize) {
-    let state = json!({"state": "x".repeat(state_bytes)});
     for group in players.chunks(PACE) {
-        let asked =
-            Vec::from_iter(group.iter().map(|it| zone.send("logout", it.with(state.clone()))));
-        asked.into_iter().for_each(|id| drop(zone.reply_ok(id)));
+        ask_each(zone, group, "logout", || json!({"state": "x".repeat(state_bytes)}));
     }
 }
 
@@ -132,18 +126,18 @@ fn log_out_all(zone: &mut Zone, players: &[Player], state_bytes: usize) {
 pub fn storm(count: usize, state_bytes: usize, column: &mut Column) -> Result<()> {
     let mesh = Mesh::start(&THREE);
     let node = &mesh[roles(&mesh)?.1];
-    let players = Vec::from_iter((0..count).map(|number| number.to_string()));
+    let players = Vec::from_iter(0..count);
     let mut zones = ["Forest", "Cave"].map(|world| node.world(world).with_ops());
+    let mut logins: Vec<(Vec<Player>, Duration)> = Vec::new();
     let mut round = |at_once| {
+        zones.iter_mut().zip(&logins).for_each(|(zone, it)| log_out_all(zone, &it.0, state_bytes));
         let halves = zones.iter_mut().zip(players.chunks(count / 2));
-        let logins = thread::scope(|scope| {
-            let halves =
-                halves.map(|(zone, half)| scope.spawn(move || log_in_all(zone, half, at_once)));
+        logins = thread::scope(|scope| {
+            let halves = halves.map(|(zone, half)| scope.spawn(move || rush(zone, half, at_once)));
             Vec::from_iter(
                 Vec::from_iter(halves).into_iter().map(|it| it.join().expect("all get in")),
             )
         });
-        zones.iter_mut().zip(&logins).for_each(|(zone, it)| log_out_all(zone, &it.0, state_bytes));
         logins.iter().map(|(_, time)| time.as_secs_f64()).fold(0.0, f64::max)
     };
     // The first round makes the players.

@@ -5,6 +5,7 @@
 //! implementing [`broker::Broker`] or [`store::Store`], and gets a line in [`run`].
 
 mod bags;
+mod batches;
 mod books;
 mod broker;
 mod chat;
@@ -216,11 +217,14 @@ fn run(workload: Workload, options: &Options, table: &mut Table) -> Result<()> {
         }
         Workload::Idle => turns.ours(|it| growth::idle(time, it)),
         Workload::Offers => {
-            let each = options.size(16, 2);
+            let each = options.size(16, 1);
             turns.ours(|it| offers::zonemesh(each, time, it))?;
             turns.peer("Valkey", |it| offers::valkey(each, time, it))
         }
-        Workload::Books => turns.ours(|it| books::measure(options.size(30, 1), time, it)),
+        Workload::Books => {
+            let (players, finds) = options.size((256, 30), (8, 1));
+            turns.ours(|it| books::measure(players, finds, time, it))
+        }
         Workload::Distance => {
             let mut distances = setups::DISTANCES.into_iter().take(options.size(3, 1));
             distances.try_for_each(|(name, ms)| setups::apart(ms, time, &mut table.column(name)))
@@ -238,8 +242,8 @@ fn run(workload: Workload, options: &Options, table: &mut Table) -> Result<()> {
             losses::restarts(it)
         }),
         Workload::Storms => turns.ours(|it| {
-            losses::storm(options.size(20_000, 200), 10 << 10, it)?;
-            losses::storm(options.size(4000, 20), 100 << 10, it)
+            losses::storm(options.size(20_000, 40), 10 << 10, it)?;
+            losses::storm(options.size(4000, 4), 100 << 10, it)
         }),
         Workload::Rollouts => turns.ours(|it| Ok(crowds::rollout(time, it))),
         Workload::Nodes => turns.sizes(5, 3, |n, it| growth::nodes(n, time, it)),

@@ -4,8 +4,9 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
+use crate::batches::{ask_each, log_in_all};
 use crate::losses::THREE;
-use crate::offers::{ask_each, potion_for};
+use crate::offers::potion_for;
 use crate::support::Mesh;
 use crate::table::{Column, Delays};
 
@@ -18,7 +19,7 @@ const LISTED: usize = 100;
 pub fn measure(count: usize, time: Duration, column: &mut Column) {
     let mesh = Mesh::plan(&THREE).items().start();
     let mut zone = mesh["beta"].world("Forest").with_ops();
-    let makers = Vec::from_iter((0..MAKERS).map(|n| zone.login(&format!("maker {n}"))));
+    let makers = log_in_all(&mut zone, (0..MAKERS).map(|n| format!("maker {n}")));
     let each = count / MAKERS;
     ask_each(&mut zone, &makers, "item-create", || json!({"kind": "potion", "count": each}));
     let start = Instant::now();

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
+use crate::batches::{ask_each, log_in_all};
 use crate::load;
 use crate::losses::THREE;
 use crate::support::{Mesh, Player, Zone};
@@ -36,7 +37,7 @@ pub fn zonemesh(each: usize, time: Duration, column: &mut Column) -> Result<()> 
     let mesh = Mesh::plan(&THREE).items().start();
     let [(stalls, makers), (mut street, takers)] = ["gamma", "beta"].map(|node| {
         let mut zone = mesh[node].world(node).with_ops();
-        let players = Vec::from_iter((0..PAIRS).map(|n| zone.login(&format!("{node} {n}"))));
+        let players = log_in_all(&mut zone, (0..PAIRS).map(|n| format!("{node} {n}")));
         (zone, players)
     });
     ask_each(&mut street, &takers, "coins-grant", || json!({"coins": PURSE}));
@@ -72,17 +73,6 @@ fn measure(
     column.add("offers accepted a second, 256 at once", count as f64 / accepting.as_secs_f64());
     column.add("… until the makers have the price too", count as f64 / paying.as_secs_f64());
     Ok(())
-}
-
-/// Sends a request for each player at once, and returns the replies.
-pub fn ask_each(
-    zone: &mut Zone,
-    players: &[Player],
-    command: &str,
-    d: impl Fn() -> Value,
-) -> Vec<Value> {
-    let sent = Vec::from_iter(players.iter().map(|player| zone.send(command, player.with(d()))));
-    sent.into_iter().map(|id| zone.reply_ok(id)).collect()
 }
 
 pub fn potion_for(coins: u64) -> Value {

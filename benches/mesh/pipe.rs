@@ -3,7 +3,7 @@
 
 use std::sync::LazyLock;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use bytes::{Buf, BytesMut};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
@@ -76,7 +76,9 @@ async fn carry<W: Wire>(
             },
             sent = writer.write(&unsent), if !unsent.is_empty() => drop(unsent.drain(..sent?)),
             read = reader.read_buf(&mut unread) => {
-                ensure!(read? > 0, "the server has closed it");
+                if read? == 0 {
+                    return Ok(());
+                }
                 while let Some(length) = wire.take(&unread)? {
                     unread.advance(length);
                 }

@@ -87,8 +87,7 @@ fn under_a_flood<T>(broker: &dyn Broker, work: impl FnOnce() -> Result<T>) -> Re
 /// so the figure does not depend on when a client gives up on a request that the dead leader had.
 pub fn failover(mut store: impl Elected, column: &mut Column) -> Result<()> {
     const PAUSE: Duration = Duration::from_millis(10);
-    // Those who stay last for ten seconds.
-    let mut players = load::players(&store, 1500)?;
+    let mut players = load::players(&store, 3 * AT_ONCE)?;
     load::saves(&store, &mut players[..AT_ONCE], Duration::ZERO)?;
     let leader = store.leader()?;
     players.retain(|player| player.host != leader);
