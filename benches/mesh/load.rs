@@ -52,7 +52,7 @@ pub fn repeat<W>(
         }
         anyhow::Ok(delays)
     };
-    let all = try_join_all(workers.iter_mut().map(|worker| work(worker)));
+    let all = try_join_all(workers.iter_mut().map(work));
     let delays = block_on(async { timeout(time + PATIENCE, all).await });
     let delays = delays.context("a request was never answered")??.concat();
     let rate = delays.len() as f64 / start.elapsed().as_secs_f64();
