@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
+use crate::batches::{ask_all, log_in_all};
 use crate::losses::THREE;
 use crate::support::{Mesh, Player, Zone, eventually_eq};
 use crate::table::{Column, Delays};
@@ -11,27 +12,22 @@ use crate::table::{Column, Delays};
 const AT_ONCE: usize = 1000;
 const TOWN_PLAYERS: usize = 100;
 
-fn all(zone: &mut Zone, command: &str, requests: impl Iterator<Item = Value>) -> Vec<Value> {
-    let sent = Vec::from_iter(requests.map(|d| zone.send(command, d)));
-    sent.into_iter().map(|request| zone.reply_ok(request)).collect()
-}
-
 fn to(world: &str, player: &Player) -> Value {
     player.with(json!({"world": world, "state": "x".repeat(1024)}))
 }
 
 pub fn line(length: usize, time: Duration, column: &mut Column) {
     let mesh = Mesh::start(&THREE);
-    let (mut lobby, mut town) = (mesh["beta"].world("Lobby"), mesh["gamma"].zone());
+    let (mut lobby, mut town) =
+        (mesh["beta"].world("Lobby").with_ops(), mesh["gamma"].zone().with_ops());
     town.register("Town", json!({"capacity": 1}));
     let mut inside = town.login("first");
     lobby.wait_for_world("Town");
     let (mut players, mut joining) = (Vec::new(), Duration::ZERO);
     for ids in Vec::from_iter(0..length).chunks(AT_ONCE) {
-        let logins = all(&mut lobby, "login", ids.iter().map(|id| json!({"player": id})));
-        players.extend(logins.iter().map(Player::of));
+        players.extend(log_in_all(&mut lobby, ids));
         let start = Instant::now();
-        all(
+        ask_all(
             &mut lobby,
             "line-join",
             ids.iter().map(|id| json!({"world": "Town", "players": [id]})),
@@ -70,10 +66,10 @@ fn cross(players: &mut [Player], from: &mut Zone, next: &mut Zone, world: &str) 
 /// By turns, the town's players go to a successor on another node, and to another world there.
 pub fn rollout(time: Duration, column: &mut Column) {
     let mesh = Mesh::start(&THREE);
-    let mut inns = ["beta", "gamma"].map(|node| (node, mesh[node].world(node)));
-    let mut old = mesh["beta"].world("Town");
+    let mut inns = ["beta", "gamma"].map(|node| (node, mesh[node].world(node).with_ops()));
+    let mut old = mesh["beta"].world("Town").with_ops();
     THREE[1..].iter().chain(&["Town"]).for_each(|world| mesh.wait_for_world(world));
-    let mut players = Vec::from_iter((0..TOWN_PLAYERS).map(|id| old.login(&id.to_string())));
+    let mut players = log_in_all(&mut old, 0..TOWN_PLAYERS);
     let (start, mut replaced, mut usual) = (Instant::now(), Vec::new(), Vec::new());
     while start.elapsed() < time {
         inns.swap(0, 1);
@@ -81,7 +77,7 @@ pub fn rollout(time: Duration, column: &mut Column) {
         usual.extend(cross(&mut players, &mut old, inn, node));
         cross(&mut players, inn, &mut old, "Town");
 
-        let mut new = mesh[*node].zone();
+        let mut new = mesh[*node].zone().with_ops();
         let settings = json!({"world": "Town", "address": "127.0.0.1:7777", "replace": true});
         let registration = new.send("world-register", settings);
         old.event("world-replaced");
@@ -93,4 +89,5 @@ pub fn rollout(time: Duration, column: &mut Column) {
     let [replaced, usual] = [replaced, usual].map(|all| Delays::from_iter(all).micros(0.5));
     column.add("each of 100 players is frozen in a rollout, p50 (µs)", replaced);
     column.add("… and if all are handed to another world at once, p50 (µs)", usual);
+    column.add("a rollout's freeze over a handoff's", replaced / usual);
 }

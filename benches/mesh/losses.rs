@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
+use crate::batches::{ask_each, log_in_all};
 use crate::process;
 use crate::support::{Mesh, Player, Zone};
 use crate::table::{Column, Delays};
@@ -55,8 +56,9 @@ fn roles(mesh: &Mesh) -> Result<(&'static str, &'static str)> {
 pub fn lost_host(is_frozen: bool, resume: &str, column: &mut Column) -> Result<()> {
     let mut mesh = Mesh::plan(&THREE).timeout("resume", resume).start();
     let (leader, other) = roles(&mesh)?;
-    let (mut doomed, mut saver) = (mesh[leader].world("Forest"), mesh[other].world("Cave"));
-    let mut refuge = mesh[other].world("Refuge");
+    let (mut doomed, mut saver) =
+        (mesh[leader].world("Forest").with_ops(), mesh[other].world("Cave").with_ops());
+    let mut refuge = mesh[other].world("Refuge").with_ops();
     mesh[leader].play(&mut doomed, "ann", json!("last save"));
     let (saves, (login, ann)) = saves_during(&mut saver, || {
         let start = Instant::now();
@@ -86,7 +88,7 @@ pub fn lost_host(is_frozen: bool, resume: &str, column: &mut Column) -> Result<(
 pub fn restarts(column: &mut Column) -> Result<()> {
     let mut mesh = Mesh::start(&THREE);
     let (leader, other) = roles(&mesh)?;
-    let (drained, ()) = saves_during(&mut mesh[other].world("Cave"), || {
+    let (drained, ()) = saves_during(&mut mesh[other].world("Cave").with_ops(), || {
         mesh[leader].cli(&["drain"]).ok();
         mesh[leader].cli(&["drain", "--cancel"]).ok();
     });
@@ -94,7 +96,7 @@ pub fn restarts(column: &mut Column) -> Result<()> {
     let mut longest = 0.0_f64;
     for (stopped, other) in THREE.into_iter().zip(THREE.into_iter().cycle().skip(1)) {
         mesh.settle();
-        let (saves, ended) = saves_during(&mut mesh[other].world(other), || {
+        let (saves, ended) = saves_during(&mut mesh[other].world(other).with_ops(), || {
             let ended = mesh[stopped].terminate();
             mesh[stopped].start();
             mesh.settle();
@@ -107,23 +109,16 @@ pub fn restarts(column: &mut Column) -> Result<()> {
     Ok(())
 }
 
-/// Logs them in, with an `op` as the libraries send it, and `at_once` of them at a time.
-fn log_in_all(zone: &mut Zone, players: &[String], at_once: usize) -> (Vec<Player>, Duration) {
-    let (start, round, mut held) = (Instant::now(), fastrand::u32(..), Vec::new());
-    for group in players.chunks(at_once) {
-        let login = |id| zone.send_op(&format!("{round} {id}"), "login", json!({"player": id}));
-        let asked = Vec::from_iter(group.iter().map(login));
-        held.extend(asked.into_iter().map(|id| Player::of(&zone.reply_ok(id))));
-    }
+/// Logs them in, `at_once` of them at a time.
+fn rush(zone: &mut Zone, ids: &[usize], at_once: usize) -> (Vec<Player>, Duration) {
+    let start = Instant::now();
+    let held = ids.chunks(at_once).flat_map(|group| log_in_all(zone, group)).collect();
     (held, start.elapsed())
 }
 
 fn log_out_all(zone: &mut Zone, players: &[Player], state_bytes: usize) {
-    let state = json!({"state": "x".repeat(state_bytes)});
     for group in players.chunks(PACE) {
-        let asked =
-            Vec::from_iter(group.iter().map(|it| zone.send("logout", it.with(state.clone()))));
-        asked.into_iter().for_each(|id| drop(zone.reply_ok(id)));
+        ask_each(zone, group, "logout", || json!({"state": "x".repeat(state_bytes)}));
     }
 }
 
@@ -131,18 +126,18 @@ fn log_out_all(zone: &mut Zone, players: &[Player], state_bytes: usize) {
 pub fn storm(count: usize, state_bytes: usize, column: &mut Column) -> Result<()> {
     let mesh = Mesh::start(&THREE);
     let node = &mesh[roles(&mesh)?.1];
-    let players = Vec::from_iter((0..count).map(|number| number.to_string()));
-    let mut zones = ["Forest", "Cave"].map(|world| node.world(world));
+    let players = Vec::from_iter(0..count);
+    let mut zones = ["Forest", "Cave"].map(|world| node.world(world).with_ops());
+    let mut logins: Vec<(Vec<Player>, Duration)> = Vec::new();
     let mut round = |at_once| {
+        zones.iter_mut().zip(&logins).for_each(|(zone, it)| log_out_all(zone, &it.0, state_bytes));
         let halves = zones.iter_mut().zip(players.chunks(count / 2));
-        let logins = thread::scope(|scope| {
-            let halves =
-                halves.map(|(zone, half)| scope.spawn(move || log_in_all(zone, half, at_once)));
+        logins = thread::scope(|scope| {
+            let halves = halves.map(|(zone, half)| scope.spawn(move || rush(zone, half, at_once)));
             Vec::from_iter(
                 Vec::from_iter(halves).into_iter().map(|it| it.join().expect("all get in")),
             )
         });
-        zones.iter_mut().zip(&logins).for_each(|(zone, it)| log_out_all(zone, &it.0, state_bytes));
         logins.iter().map(|(_, time)| time.as_secs_f64()).fold(0.0, f64::max)
     };
     // The first round makes the players.
