@@ -73,6 +73,25 @@ fn a_ban_of_format_2_holds_and_has_no_reason() {
     assert_has(&refusal, json!({"until": 4_000_000_000_000_u64, "reason": ""}));
 }
 
+#[test]
+fn a_player_whose_login_was_in_the_vaults_outbox_is_not_said_to_be_recovered() {
+    let mut mesh = with_stores("2", &STORES);
+    let vault = rusqlite::Connection::open(mesh["alpha"].state().join("vault.db")).unwrap();
+    // No node has either of them. Only Ann's record is known not to have left.
+    let logins = "
+        UPDATE players SET entry = json_set(entry, '$.resting', json('false'))
+            WHERE player IN ('ann', 'seller');
+        INSERT INTO parcels SELECT '656a80b67b18f25b', 1, json_object('tag', 1, 'cargo',
+            json_object('login', json_object('login', 1, 'record', entry -> 'record')))
+            FROM players WHERE player = 'ann'";
+    vault.execute_batch(logins).unwrap();
+    drop(vault);
+    mesh.start_all();
+    let mut town = mesh["alpha"].world("Town");
+    town.expect_login("ann", STATE.parse().unwrap(), false);
+    town.expect_login("seller", json!("sold out"), true);
+}
+
 /// The mesh of `format-2-mesh`, with its stores. No node has been started.
 fn old_mesh() -> Mesh {
     let mesh = Mesh::plan(THREE).items().timeout("recall", "500ms").build();

@@ -26,7 +26,7 @@ pub enum Holder {
     },
     /// During an upgrade: no node has handed in a version yet.
     Unreported,
-    /// During an upgrade: a node has, from its outbox, and it may have arrived on another.
+    /// During an upgrade: it was in an outbox, and may have arrived on a node.
     OnItsWay,
 }
 

@@ -7,6 +7,8 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use serde::Deserialize;
+
 use super::{
     Answer, Batch, FATAL_FAULT, Holder, JobContext, Keyspace, ReceiptBatch, Tables, Vault,
 };
@@ -21,12 +23,33 @@ pub(crate) const RESTORED: &str = "restored";
 /// second. A restored vault begins this far ahead, so that it gives out none that it has forgotten.
 const RESTORED_LEAD: u64 = 1 << 16;
 
+/// An entry of the outbox of a vault of format 2.
+#[derive(Deserialize)]
+struct OutboxEntry {
+    cargo: Payload,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Payload {
+    Login { record: Record },
+}
+
 /// Marks a vault of format 2, in which each player who was not resting has become
-/// [`Holder::Unreported`].
+/// [`Holder::Unreported`]. `outbox` has the JSON of the logins that it had yet to deliver: no node
+/// may know of those players, though nothing of theirs is lost.
 pub fn begin_upgrade<T: Tables>(
     tables: &mut T,
+    outbox: &[String],
     fatal_fault: Option<String>,
 ) -> Result<(), T::Error> {
+    for entry in outbox {
+        if let Ok(OutboxEntry { cargo: Payload::Login { record } }) = serde_json::from_str(entry)
+            && tables.holder(&record.player)?.is_some()
+        {
+            tables.put_holder(&record.player, Some(&Holder::OnItsWay))?;
+        }
+    }
     Keyspace::STATE.put(tables, UPGRADING, &true)?;
     Keyspace::STATE.set(tables, FATAL_FAULT, fatal_fault.as_ref())
 }

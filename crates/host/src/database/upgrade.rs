@@ -12,6 +12,7 @@ use crate::model::{Name, PlayerId};
 /// What schema 1 has in columns, and today's in keyspaces.
 pub(super) struct Outdated {
     online: Vec<PlayerId>,
+    outbox: Vec<String>,
     condemned: Option<String>,
     /// Each player's id and name.
     players: Vec<(String, String)>,
@@ -22,7 +23,7 @@ impl Outdated {
     pub fn upgrade<T: Tables>(self, tables: &mut T) -> Result<Vec<String>, T::Error> {
         self.online.iter().try_for_each(|it| tables.put_holder(it, Some(&Holder::Unreported)))?;
         index_players(tables, self.players)?;
-        begin_upgrade(tables, self.condemned)?;
+        begin_upgrade(tables, &self.outbox, self.condemned)?;
         refold_keyspaces(tables)
     }
 }
@@ -47,7 +48,9 @@ impl Session {
         let online = self.all("SELECT player FROM $players WHERE NOT resting", ())?;
         let online = online.into_iter().map(from_text).collect::<Result<_, _>>()?;
         let players = self.all("SELECT player, name FROM $players", ())?;
-        Ok(Outdated { online, players, condemned: self.one("SELECT condemned FROM $store")? })
+        let outbox = self.all("SELECT parcel FROM $parcels", ())?;
+        let condemned = self.one("SELECT condemned FROM $store")?;
+        Ok(Outdated { online, outbox, condemned, players })
     }
 }
 

@@ -94,10 +94,10 @@ pub(super) fn vault_from_2(db: &Connection) -> Result<Vec<String>, Fault> {
         with_tables(db, |tables| tables.put_sanction(&player, Some(sanction)))
     })?;
     let condemned = take_table(db, "standing", "condemned", |row| Ok(row.get(0)?))?.pop().flatten();
-    // Its outboxes had only logins, whose records are in `players` too.
-    db.execute_batch("DROP TABLE accounts; DROP TABLE parcels")?;
+    let outbox = take_table(db, "parcels", "parcel", |row| Ok(row.get(0)?))?;
+    db.execute_batch("DROP TABLE accounts")?;
     with_tables(db, |tables| {
-        begin_upgrade(tables, condemned).and_then(|()| refold_keyspaces(tables))
+        begin_upgrade(tables, &outbox, condemned).and_then(|()| refold_keyspaces(tables))
     })
 }
 
