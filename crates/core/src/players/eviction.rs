@@ -28,9 +28,16 @@ impl Players {
 
     /// Sends a record back to the vault: from a seat at once, and from a world by a kick. A recall that
     /// comes late must not evict a later login.
-    pub fn recall(&mut self, cx: &mut Context, player: &PlayerId, wanted: Generation) {
-        let holding = self.get(player).filter(|held| held.record.is_of(wanted));
+    pub fn recall(
+        &mut self,
+        cx: &mut Context,
+        player: &PlayerId,
+        wanted: Generation,
+        by_login: bool,
+    ) {
+        let holding = self.holdings.get_mut(player).filter(|held| held.record.is_of(wanted));
         let Some(holding) = holding.filter(|held| held.evicted_by.is_none()) else { return };
+        holding.by_login = by_login;
         cx.counters.recalls += 1;
         match holding.world() {
             Some(_) => self.kick(cx, player),
@@ -55,6 +62,7 @@ impl Players {
                 epoch: holding.record.epoch,
                 world: &world,
                 reason,
+                by_login: holding.by_login,
                 deadline: holding.evicted_by.filter(|_| reason == EvictReason::Kicked),
             };
             cx.tell_after(entry, conn, &evict);

@@ -26,6 +26,8 @@ pub(crate) struct Holding {
     pub committing: Option<u64>,
     /// The deadline of an eviction that is under way.
     pub evicted_by: Option<UnixMs>,
+    /// That eviction is for another login.
+    pub by_login: bool,
 }
 
 impl Holding {
@@ -166,6 +168,7 @@ impl Players {
             frozen_for: None,
             committing: None,
             evicted_by: None,
+            by_login: false,
         };
         if let Some(site) = holding.site() {
             self.in_worlds += 1;

@@ -140,7 +140,7 @@ impl Part for Players {
             }
             NodeEvent::Answer(answer) => match &**answer {
                 Answer::Stale(player, generation) => self.handle_stale(cx, player, *generation),
-                Answer::Recall(player, generation) => self.recall(cx, player, *generation),
+                Answer::Recall(player, generation) => self.recall(cx, player, *generation, false),
                 _ => {}
             },
             _ => {}

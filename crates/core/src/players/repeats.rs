@@ -66,7 +66,8 @@ impl Players {
         if holding.is_some_and(|holding| holding.record.epoch == epoch) {
             return self.remind_of_eviction(cx, 0, player);
         }
-        let evict = Evict { player, epoch, world, reason: EvictReason::Superseded, deadline: None };
+        let reason = EvictReason::Superseded;
+        let evict = Evict { player, epoch, world, reason, by_login: false, deadline: None };
         cx.tell(conn, &evict);
     }
 }

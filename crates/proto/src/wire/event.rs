@@ -97,6 +97,8 @@ events! {
         pub epoch: Epoch,
         pub world: &'a WorldName,
         pub reason: EvictReason,
+        /// They are kicked by another login, not by an operator, a ban or a drain.
+        pub by_login: bool,
         #[serde(skip_serializing_if = "Option::is_none")]
         pub deadline: Option<UnixMs>,
     }

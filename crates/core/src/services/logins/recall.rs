@@ -52,7 +52,7 @@ impl Logins {
             None => {}
             Some(holding) => match holding.world().cloned() {
                 Some(world) if !recall.kick => cx.send(from, Packet::Occupied { login, world }),
-                _ => uses.players.recall(cx, player, generation),
+                _ => uses.players.recall(cx, player, generation, true),
             },
         }
     }
