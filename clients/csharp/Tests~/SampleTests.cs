@@ -47,6 +47,8 @@ namespace Zonemesh.Tests
                 client.StartClient();
                 var ann = await JoinedAsync("Forest");
                 ann.State = 5;
+                OutstayTheIdleTime(server);
+                Equal(NetworkClient.isConnected, true);
                 await server.Zone!.RegisterAsync("Cave", "[::1]:7002");
                 await server.HandoffAsync(Wire.Connection!, "Cave");
                 ann = await JoinedAsync("Cave");
@@ -56,8 +58,28 @@ namespace Zonemesh.Tests
                 client.StopClient();
                 await Eventually(() => ann.Status == PlayerStatus.Gone);
                 Equal((int)(await other.LoginAsync("ann")).State, 6);
+
+                // The first never says who it is. The second stays after its handoff.
+                server.authenticator!.OnServerAuthenticate(Wire.Connection = new NetworkConnectionToClient());
+                OutstayTheIdleTime(server);
+                Equal(NetworkClient.isConnected, false);
+                await Eventually(() => Wire.InFlight.Count == 0);
+                await server.Zone.CallAsync(new WorldUnregisterRequest { World = "Cave" });
+                client.StartClient();
+                await JoinedAsync("Forest");
+                NetworkClient.RegisterHandler<RedirectMessage>(_ => { });
+                await server.HandoffAsync(Wire.Connection!, "Elsewhere");
+                Equal(NetworkClient.isConnected, true);
+                OutstayTheIdleTime(server);
+                Equal(NetworkClient.isConnected, false);
                 server.OnStopServer();
             });
+        }
+
+        private static void OutstayTheIdleTime(ZoneNetworkManager server)
+        {
+            Time.unscaledTime += server.IdleSeconds + 1;
+            server.Update();
         }
 
         private static ZoneNetworkManager Manager()

@@ -51,6 +51,11 @@ namespace UnityEngine
         public static void LogError(object message) => Console.Error.WriteLine(message);
     }
 
+    public static class Time
+    {
+        public static float unscaledTime { get; internal set; }
+    }
+
     public static class Application
     {
         public static void Quit(int exitCode) => Environment.Exit(exitCode);
@@ -122,6 +127,7 @@ namespace Mirror
     {
         public virtual void OnStartServer() { }
         public virtual void OnStartClient() { }
+        public virtual void OnServerAuthenticate(NetworkConnectionToClient conn) { }
         public virtual void OnClientAuthenticate() { }
         protected void ServerAccept(NetworkConnectionToClient conn) => conn.isAuthenticated = true;
         protected void ServerReject(NetworkConnectionToClient conn) => conn.Disconnect();
@@ -153,6 +159,7 @@ namespace Mirror
         public void StartClient()
         {
             (mode, Wire.Client, Wire.Connection) = (NetworkManagerMode.ClientOnly, this, new NetworkConnectionToClient());
+            Wire.Server!.authenticator!.OnServerAuthenticate(Wire.Connection);
             authenticator!.OnStartClient();
             OnStartClient();
             authenticator.OnClientAuthenticate();

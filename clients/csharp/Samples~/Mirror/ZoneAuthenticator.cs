@@ -21,6 +21,8 @@ namespace Zonemesh.Samples
 
         public override void OnStartServer() => NetworkServer.RegisterHandler<JoinMessage>(OnJoin, false);
 
+        public override void OnServerAuthenticate(NetworkConnectionToClient conn) => Manager.NoteIdle(conn);
+
         public override void OnStartClient() => NetworkClient.RegisterHandler<WelcomeMessage>(_ => ClientAccept(), false);
 
         public override void OnClientAuthenticate()

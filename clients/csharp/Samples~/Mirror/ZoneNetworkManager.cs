@@ -2,6 +2,7 @@
 using System;
 using System.Collections.Generic;
 using System.Globalization;
+using System.Linq;
 using System.Threading;
 using System.Threading.Tasks;
 using Mirror;
@@ -20,6 +21,10 @@ namespace Zonemesh.Samples
         [Tooltip("The world's name, unless a node starts this server and sets ZONEMESH_WORLD.")]
         public string World = "Forest";
 
+        [Tooltip("For how many seconds a client may stay with no player: before it has joined, or after its handoff.")]
+        public float IdleSeconds = 60;
+
+        private readonly Dictionary<NetworkConnectionToClient, float> _idleSince = new();
         private readonly Dictionary<ZonePlayer, NetworkConnectionToClient> _connections = new();
         private RedirectMessage? _redirect;
 
@@ -45,6 +50,7 @@ namespace Zonemesh.Samples
         {
             base.Update();
             Zone?.Poll();
+            DropIdleClients();
             FollowRedirect();
         }
 
@@ -79,6 +85,7 @@ namespace Zonemesh.Samples
         public override async void OnServerDisconnect(NetworkConnectionToClient conn)
         {
             base.OnServerDisconnect(conn);
+            _idleSince.Remove(conn);
             (conn.authenticationData as CancellationTokenSource)?.Cancel();
             if (PlayerOf(conn) is { } player && Unseat(player) is not null && player.Status != PlayerStatus.Gone)
             {
@@ -104,7 +111,13 @@ namespace Zonemesh.Samples
             }
         }
 
-        internal void Seat(NetworkConnectionToClient conn, ZonePlayer player) => (conn.authenticationData, _connections[player]) = (player, conn);
+        internal void NoteIdle(NetworkConnectionToClient conn) => _idleSince[conn] = Time.unscaledTime;
+
+        internal void Seat(NetworkConnectionToClient conn, ZonePlayer player)
+        {
+            (conn.authenticationData, _connections[player]) = (player, conn);
+            _idleSince.Remove(conn);
+        }
 
         private static void Fail(Exception error)
         {
@@ -123,6 +136,17 @@ namespace Zonemesh.Samples
                 NetworkServer.DestroyPlayerForConnection(conn);
                 // One that stays, and asks Mirror for a new player object, must not get the items again.
                 conn.authenticationData = "handed off";
+                NoteIdle(conn);
+            }
+        }
+
+        /// <summary>Or they could take all of Mirror's connections.</summary>
+        private void DropIdleClients()
+        {
+            while (_idleSince.Count > 0 && _idleSince.FirstOrDefault(idle => Time.unscaledTime - idle.Value > IdleSeconds).Key is { } conn)
+            {
+                _idleSince.Remove(conn);
+                conn.Disconnect();
             }
         }
 
