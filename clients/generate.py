@@ -13,6 +13,8 @@ from typing import Any, ClassVar
 Schema = Any
 NOTICE = "Made by clients/generate.py from `zonemesh schema`. Do not edit."
 
+OWN_EVENTS = ["player-lost", "world-lost", "disconnected", "resumed", "node-silent", "node-back"]
+
 # A command that has a second form: the form's name, its own field, and those that this replaces.
 # Each form has its own types, so that a program that knows only the first never meets a union.
 VARIANTS = {
@@ -101,10 +103,10 @@ class Language:
         return spelt
 
     def literal(self, value: object) -> str:
-        raise NotImplementedError
+        return json.dumps(value)
 
     def array(self, item: str) -> str:
-        raise NotImplementedError
+        return f"({item})[]" if " " in item else f"{item}[]"
 
     def table(self, value: str) -> str:
         raise NotImplementedError
@@ -128,12 +130,6 @@ class TypeScript(Language):
 
     def unchecked(self, spelt: str) -> str:
         return f"any /* {spelt} | undefined */"
-
-    def literal(self, value: object) -> str:
-        return json.dumps(value)
-
-    def array(self, item: str) -> str:
-        return f"({item})[]" if " " in item else f"{item}[]"
 
     def table(self, value: str) -> str:
         return f"Record<string, {value}>"
@@ -195,12 +191,6 @@ class Lua(Language):
         "boolean": "boolean",
         "null": "nil",
     }
-
-    def literal(self, value: object) -> str:
-        return json.dumps(value)
-
-    def array(self, item: str) -> str:
-        return f"({item})[]" if " " in item else f"{item}[]"
 
     def table(self, value: str) -> str:
         return f"table<string, {value}>"
@@ -325,15 +315,15 @@ def python_overloads(protocol: Protocol) -> str:
             f"*, durable: bool = ...) -> p.{form}Reply: ...\n"
             for form in [*([variant(name)] if name in VARIANTS else []), pascal(name)]
         )
-    # mypy stops looking for overlaps among so many, and says so. Each has its own literal.
-    calls[0] = calls[0].replace("@overload", "@overload  # type: ignore[performance-limit]")
     events = {name: f"p.{pascal(name)}Event" for name in protocol.events}
-    own = ["player-lost", "world-lost", "disconnected", "resumed"]
-    for name, spelt in (events | {name: f"e.{pascal(name)}Event" for name in own}).items():
+    for name, spelt in (events | {name: f"e.{pascal(name)}Event" for name in OWN_EVENTS}).items():
         handlers.append(
             f'    @overload\n    def on(self, event: Literal["{name}"]) '
             f"-> e.Decorator[{spelt}]: ...\n"
         )
+    # mypy stops looking for overlaps among so many, and says so. Each has its own literal.
+    for forms in calls, handlers:
+        forms[0] = forms[0].replace("@overload", "@overload  # type: ignore[performance-limit]")
     return f'''"""The type of `Zone.call` for each command, and of `Zone.on` for each event.
 
 {NOTICE}
@@ -390,7 +380,7 @@ def lua(protocol: Protocol) -> str:
     overloads.extend(
         f'---@field on fun(self, event: "{name}", '
         f"handler: fun(event: zonemesh.{pascal(name)}Event)): fun()"
-        for name in [*protocol.events, "player-lost", "world-lost", "disconnected", "resumed"]
+        for name in [*protocol.events, *OWN_EVENTS]
     )
     unrecorded = (
         "-- The commands that wait for the disk only if they have an `op`.\n"

@@ -7,6 +7,8 @@
 	/// It lets nobody in any more.
 	var/closing = FALSE
 	var/is_replaced = FALSE
+	/// The hand-over has waited long enough for refused trades to be undone. The last saves stand.
+	var/must_hand_over = FALSE
 
 /// Logs everyone out with their state, frees the world's name, and ends the session.
 /datum/zonemesh/proc/close()
@@ -22,7 +24,7 @@
 	closed = TRUE
 	if(length(players))
 		world.log << "zonemesh: the last saves of [length(players)] player(s) are not confirmed"
-	else if(ready)
+	else if(session)
 		send("world-unregister", "{\"world\":[json_encode(world_name)]}", "[start_id]-close")
 	if(session)
 		fetch("sign-out?session=[session]")
@@ -32,15 +34,13 @@
 /datum/zonemesh/proc/hand_over()
 	var/last = world.time + ticket_time
 	while(!closing && (length(players) || admissions || world.time < last))
+		must_hand_over = world.time >= last
 		for(var/id in players)
 			send_on(players[id])
 		sleep(3)
 
 /datum/zonemesh/proc/send_on(datum/zonemesh_player/player)
 	set waitfor = FALSE
-	// Their trade may yet be refused.
-	if(player.trades)
-		return
 	var/mob/body = player.client && player.client.mob
 	if(body && body.z)
 		handoff(player, world_name, body.x, body.y, body.z)

@@ -100,7 +100,9 @@
 /datum/zonemesh/proc/handoff(datum/zonemesh_player/player, target, x, y, z)
 	if(player.frozen)
 		return failure("busy", "the player is frozen")
-	var/entry = player.entry(player.state())
+	if(player.trades || (player.half_traded && !must_hand_over))
+		return failure("busy", "the player's trade is undecided, or was refused; undo it, and save them")
+	var/entry = player.entry(player.half_traded ? null : player.state())
 	player.frozen = TRUE
 	var/list/reply = request("handoff", "{[entry],\"world\":[json_encode(target)],\"x\":[json_encode(x)],\"y\":[json_encode(y)],\"z\":[json_encode(z)]}")
 	if(reply["status"])

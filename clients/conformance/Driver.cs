@@ -101,6 +101,7 @@ namespace Zonemesh.Tests
                 "trade" => await Done(_zone.SaveAsync(Party())),
                 "handoff" => (await Player().HandoffAsync(world, new(d))).Json,
                 "party" => (await _zone.HandoffPartyAsync(Party(), world)).Json,
+                "hand-over" => await Done(_zone.HandOverAsync(world, (_, _) => { })),
                 "logout" => await Done(Player().LogoutAsync(new(d))),
                 "speak" => (await Player().SpeakAsync(step["speech"].Text)).Json,
                 "update" => await UpdateAsync(step, d),
@@ -121,6 +122,8 @@ namespace Zonemesh.Tests
             _zone.On.WorldLost += (world, refusal) => Tell("world-lost", new JsonValue { ["world"] = world, ["error"] = refusal.Code });
             _zone.On.Disconnected += _ => Tell("disconnected");
             _zone.On.Resumed += () => Tell("resumed");
+            _zone.On.NodeSilent += () => Tell("node-silent");
+            _zone.On.NodeBack += () => Tell("node-back");
             await _zone.ConnectAsync();
             Watch();
             return new JsonValue { ["node"] = _zone.Node };

@@ -132,6 +132,10 @@ func perform(step: Dictionary) -> Variant:
 			answer = player.handoff(step.world, d)
 		"party":
 			answer = zone.handoff_party(party, step.world)
+		"hand-over":
+			answer = zone.hand_over(
+				step.world, func(_player: Object, _to: Dictionary) -> void: pass
+			)
 		"logout":
 			answer = player.logout(d)
 		"speak":
@@ -164,6 +168,8 @@ func open(step: Dictionary) -> Signal:
 	zone.disconnected.connect(tell_cause.bind("disconnected"))
 	zone.closed.connect(tell_cause.bind("closed"))
 	zone.resumed.connect(tell.bind({"from": "resumed"}))
+	zone.node_silent.connect(tell.bind({"from": "node-silent"}))
+	zone.node_back.connect(tell.bind({"from": "node-back"}))
 	root.add_child(zone)
 	return zone.open()
 

@@ -101,6 +101,10 @@ function verbs.save(step, player) return player:save(step.d) end
 function verbs.trade(_, _, party) return zone:save(unpack(party)) end
 function verbs.handoff(step, player) return player:handoff(step.world, step.d) end
 function verbs.party(step, _, party) return zone:handoff_party(party, step.world) end
+verbs["hand-over"] = function(step)
+  return zone:hand_over(step.world, function() end), function() return {} end
+end
+
 function verbs.logout(step, player) return player:logout(step.d) end
 function verbs.speak(step, player) return player:speak(step.speech) end
 function verbs.position(step) return zonemesh.position_at(step.course, step.at) end

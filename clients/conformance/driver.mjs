@@ -69,6 +69,7 @@ const verbs = {
       players.map((id) => known.get(id)),
       { world },
     ),
+  "hand-over": ({ world }) => zone.handOver(world, () => {}),
   logout: ({ player, d }) => known.get(player).logout(d),
   speak: ({ player, speech }) => known.get(player).speak(speech),
   update,

@@ -123,6 +123,8 @@ class Driver:
                 return await player.handoff(step["world"], **d)
             case "party":
                 return await zone.handoff_party(party, step["world"])
+            case "hand-over":
+                return await zone.hand_over(step["world"], lambda *_: None)
             case "logout":
                 return await player.logout(**d)
             case "speak":

@@ -158,35 +158,3 @@ async fn the_rust_library_hands_over_those_who_are_there_and_those_who_come_late
     let arrived = Vec::from_iter(tickets.iter().map(|it| json!([it["player"], it["state"]])));
     assert_eq!(arrived, [json!(["ann", 7]), json!(["bob", null])]);
 }
-
-#[tokio::test]
-async fn a_hand_over_waits_for_a_trade_that_may_be_refused() {
-    let mesh = Mesh::start(&["alpha"]);
-    let options = Options::default().address(mesh["alpha"].address()).token(ZONE_TOKEN);
-    let (old, mut events) = zonemesh::client::Zone::connect(options).await.unwrap();
-    old.register("Town", "old:1", ()).await.unwrap();
-    let ann = old.login("ann", ()).await.unwrap();
-    let mut new = mesh["alpha"].zone();
-    new.send("world-register", json!({"world": "Town", "address": "new:1", "replace": true}));
-    assert!(matches!(events.next().await, Some(Event::Node(it)) if it.from() == "world-replaced"));
-
-    let trade = async {
-        let halves = json!([
-            {"player": "ann", "epoch": ann.epoch(), "state": 15},
-            {"player": "gone", "epoch": 1, "state": 5},
-        ]);
-        ann.set_state(&15).unwrap();
-        let refusal = old.call("save", json!({"players": halves})).await.unwrap_err();
-        assert_eq!(refusal.code(), Some(zonemesh::wire::Code::NotYours));
-        ann.set_state(&10).unwrap();
-    };
-    let (arrive, arrived) = tokio::sync::oneshot::channel();
-    let mut arrive = Some(arrive);
-    let handed = old.hand_over("Town", |_, to| {
-        arrive.take().unwrap().send(new.claim(&to.ticket.into())).unwrap();
-    });
-    tokio::select! {
-        _ = async { tokio::join!(biased; trade, handed) } => panic!("tickets may still come"),
-        claimed = arrived => assert_eq!(claimed.unwrap()["state"], 10),
-    }
-}

@@ -30,6 +30,12 @@ namespace Zonemesh
         /// <summary>Worlds, players, subscriptions and watches are in step with the node again.</summary>
         public event Action? Resumed;
 
+        /// <summary>The node has not answered for two seconds. <see cref="NodeBack"/> or <see cref="Disconnected"/> follows.</summary>
+        public event Action? NodeSilent;
+
+        /// <summary>It answers again, and nothing was lost.</summary>
+        public event Action? NodeBack;
+
         internal void RaiseOfNode(JsonValue packet)
         {
             Raise(Any, packet);
@@ -43,6 +49,10 @@ namespace Zonemesh
         internal void RaiseDisconnected(ZonemeshException cause) => Raise(Disconnected, cause);
 
         internal void RaiseResumed() => Each(Resumed, handler => handler());
+
+        internal void RaiseNodeSilent() => Each(NodeSilent, handler => handler());
+
+        internal void RaiseNodeBack() => Each(NodeBack, handler => handler());
 
         private void Raise<T>(Action<T>? handlers, T argument) => Each(handlers, handler => handler(argument));
 

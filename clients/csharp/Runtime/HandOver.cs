@@ -23,7 +23,7 @@ namespace Zonemesh
             {
                 try
                 {
-                    redirect(player, await player.HandoffAsync(world));
+                    redirect(player, await player.HandOverAsync(world));
                 }
                 catch (ZonemeshException)
                 {
@@ -45,7 +45,9 @@ namespace Zonemesh
                 }
                 foreach (var player in left)
                 {
-                    if (player.Status == PlayerStatus.Held && !player.AwaitsExchange && underway.Add(player))
+                    // For as long as this runs anyway, the game has time to undo a refusal, and to save.
+                    bool mustWait = player.AwaitsExchange || (player.IsInDoubt && mayCome());
+                    if (player.Status == PlayerStatus.Held && !mustWait && underway.Add(player))
                     {
                         _ = MoveAsync(player);
                     }

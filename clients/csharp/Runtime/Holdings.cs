@@ -1,4 +1,5 @@
 #nullable enable
+using System;
 using System.Collections.Generic;
 using System.Globalization;
 using System.Linq;
@@ -9,13 +10,16 @@ namespace Zonemesh
     /// <summary>
     /// Whom this zone holds, kept true from the requests, replies and events that pass. A player leaves
     /// in one of two ways: their own handoff or logout succeeds, or they are reported lost. No state of
-    /// theirs is sent while a commit of theirs is undecided, since it fits only one outcome.
+    /// theirs is sent while a commit of theirs is undecided, since it fits only one outcome. Nor do they
+    /// leave with a state that counts on an undecided or refused trade.
     /// </summary>
     internal sealed class Holdings
     {
         private readonly Zone _zone;
         // The epochs of those whom only the node lists. A repeated grant may explain them.
         private readonly Dictionary<string, long> _strangers = new();
+        // The departures that wait for an exchange. A player has one at most.
+        private readonly List<(List<ZonePlayer> Party, Action Resume)> _deferred = new();
         private int _grants;
 
         public Holdings(Zone zone) => _zone = zone;
@@ -36,7 +40,7 @@ namespace Zonemesh
             {
                 // If the refusal of a trade or a departure is lost, its repeat could follow a commit.
                 bool isBehind = command == "commit" && (player.Trades > 0 || player.Departures.Count > 0);
-                if (writes && (player.IsCommitting || isBehind))
+                if (writes && (player.IsCommitting || isBehind || WouldSplit(command, player, entry)))
                 {
                     if (command == "logout" && !HasMail(entry))
                     {
@@ -44,10 +48,23 @@ namespace Zonemesh
                     }
                     NoteExchange(command, fields);
                     throw new RefusalException(
-                        ErrorCode.Busy, $"player {player.Id} waits for the reply to a commit, trade or handoff; try again after that");
+                        ErrorCode.Busy, $"player {player.Id} has a commit, trade or handoff that is undecided, or refused and not undone");
                 }
             }
             return fields;
+        }
+
+        /// <summary>Whether this departure must wait for a trade or mail. If so, <paramref name="resume"/> is to make it anew.</summary>
+        public bool Defer(string command, JsonValue fields, Action resume)
+        {
+            var party = Departs(command) ? NamedIn(fields).FindAll(named => named.Entry.Has("state")).ConvertAll(named => named.Player) : null;
+            if (party is null || !party.Exists(player => player.AwaitsExchange))
+            {
+                return false;
+            }
+            party.ForEach(player => player.Departures.Add("deferred"));
+            _deferred.Add((party, resume));
+            return true;
         }
 
         /// <summary>Notes a request that has been queued, and gives what notes its outcome.</summary>
@@ -74,8 +91,16 @@ namespace Zonemesh
                 };
             }
             NoteExchange(command, fields);
-            var watchers = NamedIn(fields).ConvertAll(named => Watch(command, fields, named.Player, named.Entry));
-            return (reply, error) => watchers.ForEach(note => note(reply, error));
+            var all = NamedIn(fields);
+            var watchers = all.ConvertAll(named => Watch(command, fields, named.Player, named.Entry));
+            return (reply, error) =>
+            {
+                watchers.ForEach(note => note(reply, error));
+                if (command == "save")
+                {
+                    ResumeDeferred(player => error is not null && all.Exists(named => named.Player == player));
+                }
+            };
         }
 
         public void SaveFailed(ZonePlayer player, ZonemeshException error)
@@ -118,6 +143,11 @@ namespace Zonemesh
         private static bool IsTrade(string command, JsonValue fields) => command == "save" && Count(fields["players"]) > 1;
 
         private static bool HasMail(JsonValue entry) => Count(entry["send"]) + Count(entry["ack"]) > 0;
+
+        /// <summary>Whether this departure could save half of an exchange.</summary>
+        private static bool WouldSplit(string command, ZonePlayer player, JsonValue entry) =>
+            Departs(command) && entry.Has("state") && player.IsInDoubt && (player.Departures.Count > 0
+                || (command != "logout" && player.Saves == 0 && !HasMail(entry) && entry["state"].ToString() == player.Half));
 
         private static int Count(JsonValue list) => list.Kind == JsonKind.Array ? list.Items.Count : 0;
 
@@ -204,7 +234,33 @@ namespace Zonemesh
             foreach (var (player, entry) in NamedIn(fields))
             {
                 bool isAhead = command == "commit" && entry.Has("state") && entry["state"].DeepEquals(player.State);
-                player.Exchanges += isAhead || IsTrade(command, fields) || HasMail(entry) ? 1 : 0;
+                if (isAhead || IsTrade(command, fields) || HasMail(entry))
+                {
+                    player.Exchanges++;
+                    player.Half = command == "save" ? entry["state"].ToString() : null;
+                }
+            }
+        }
+
+        /// <summary>Gives each deferred departure another try, now that a save has been answered.</summary>
+        private void ResumeDeferred(Predicate<ZonePlayer> isRefused)
+        {
+            var deferred = _deferred.ToList();
+            _deferred.Clear();
+            foreach (var (party, resume) in deferred)
+            {
+                bool isStale = party.Exists(isRefused);
+                if (isStale)
+                {
+                    // While they are frozen, `Screen` keeps their state back.
+                    resume();
+                }
+                party.ForEach(player => player.Departures.Remove("deferred"));
+                if (!isStale)
+                {
+                    resume();
+                }
+                party.ForEach(player => Review(player, false));
             }
         }
 

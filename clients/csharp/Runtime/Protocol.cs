@@ -3129,6 +3129,7 @@ namespace Zonemesh.Protocol
     public sealed class EvictEvent : View
     {
         public EvictEvent(JsonValue? json = null) : base(json) { }
+        public bool ByLogin => (bool)Json["by_login"];
         public long? Deadline => (long?)Json["deadline"];
         public long Epoch => (long)Json["epoch"];
         public string Player => (string)Json["player"]!;

@@ -21,6 +21,7 @@ namespace Zonemesh
         private readonly Session _session;
         private readonly Holdings _holdings;
         private readonly Autosaver _autosaver;
+        private readonly Silence _silence;
         private readonly Action<string> _log;
         private readonly TimeSpan? _heartbeat;
         private TimeSpan _nextPing;
@@ -44,6 +45,7 @@ namespace Zonemesh
             _session = new Session(address, credentials, _clock);
             _holdings = new Holdings(this);
             _autosaver = new Autosaver(_session, _holdings, _clock, _log);
+            _silence = new Silence(_session, _clock, On);
             _session.Reconnected += Restore;
             _session.Heard += Hear;
             _session.Disconnected += On.RaiseDisconnected;
@@ -78,6 +80,7 @@ namespace Zonemesh
             _session.Poll();
             _clock.Poll();
             _autosaver.Poll();
+            _silence.Poll();
             if (_heartbeat is { } heartbeat && IsConnected && _clock.Now >= _nextPing)
             {
                 _nextPing = _clock.Now + (heartbeat / 3);
@@ -278,6 +281,10 @@ namespace Zonemesh
             try
             {
                 fields = _holdings.Screen(command, fields);
+                if (_holdings.Defer(command, fields, () => Send(command, fields, retry, then)))
+                {
+                    return;
+                }
                 _session.Send(command, fields, retry, (reply, error) => watchers!(reply, error));
             }
             catch (ZonemeshException error)

@@ -75,6 +75,9 @@ namespace Zonemesh
         /// <summary>How many had at their last save.</summary>
         internal long ExchangesSaved { get; set; }
 
+        /// <summary>Their state in the last exchange, as JSON, if that was a save.</summary>
+        internal string? Half { get; set; }
+
         /// <summary>Their state may be half of an exchange, so only the game may save it.</summary>
         internal bool IsInDoubt => IsCommitting || Exchanges > ExchangesSaved;
 
@@ -107,10 +110,13 @@ namespace Zonemesh
         public Task<SpeakReply> SpeakAsync(string speech, SpeakRequest? more = null) =>
             _zone.CallAsync(new SpeakRequest(new JsonValue { ["player"] = Id, ["speech"] = speech }.With(more?.Json)));
 
+        internal Task<HandoffReply> HandOverAsync(string world) =>
+            _zone.CallAsync(new HandoffRequest(Farewell().With(new JsonValue { ["world"] = world })));
+
         /// <summary>The fields that name the player, with no state.</summary>
         internal JsonValue Bare() => new() { ["player"] = Id, ["epoch"] = Epoch };
 
-        /// <summary>For the library's own logout. The last save stands if an exchange is in doubt.</summary>
+        /// <summary>For the library's own logout or handoff. The last save stands if an exchange is in doubt.</summary>
         internal JsonValue Farewell() => IsInDoubt ? Bare() : Whole(null);
 
         private JsonValue Whole(View? more) => Bare().With(_hasHadState ? new JsonValue { ["state"] = State } : null).With(more?.Json);

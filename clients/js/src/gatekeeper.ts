@@ -16,6 +16,9 @@ export interface ZoneEvents<State = unknown> extends Events {
   disconnected: { from: "disconnected"; error: MeshError };
   /** Worlds, players and subscriptions are in step with the node again. */
   resumed: { from: "resumed" };
+  /** The node has not answered for two seconds. `node-back` or `disconnected` follows. */
+  "node-silent": { from: "node-silent" };
+  "node-back": { from: "node-back" };
 }
 
 export type Handlers<State = unknown> = {

@@ -2,6 +2,7 @@
 //
 // A player leaves in one of two ways: their own handoff or logout succeeds, or `lost` is called.
 // No state of theirs is sent while a commit of theirs is undecided, since it fits only one outcome.
+// Nor do they leave with a state that counts on an undecided or refused trade.
 
 import { isDeepStrictEqual } from "node:util";
 
@@ -10,7 +11,7 @@ import type { LossReason } from "./gatekeeper.js";
 import { parse, stringify } from "./json.js";
 import { fold } from "./names.js";
 import { Player } from "./player.js";
-import type { ClaimReply, EvictEvent, LoginReply, WorldRegisterReplyPlayers } from "./protocol.js";
+import type { ClaimReply, EvictEvent, LoginReply, SaveRequestPlayers, WorldRegisterReplyPlayers } from "./protocol.js";
 import type { Outcome, Settle } from "./session.js";
 import type { Zone } from "./zone.js";
 
@@ -46,6 +47,8 @@ export class Holdings<State> {
   readonly #loggingOut = new WeakSet<Player<State>>();
   /** The last exchange that has named each, until it or a later save has taken effect. */
   readonly #inDoubt = new WeakMap<Player<State>, symbol>();
+  /** The departures that wait for an exchange. A player has one at most. */
+  readonly #deferred: { party: Player<State>[]; resume: () => void }[] = [];
   #grants = 0;
 
   constructor(private readonly owner: Owner<State>) {}
@@ -54,11 +57,24 @@ export class Holdings<State> {
   screen(command: string, fields: object): object {
     const named = WRITES.has(command) ? this.#named(fields) : [];
     // A commit also waits for a trade or a departure: if its refusal is lost, its repeat could land behind the commit.
-    const frozen = named.find(({ player }) => player.committing || (command === "commit" && player.trades + player.departures > 0));
+    const frozen = named.find(
+      ({ player, entry }) =>
+        player.committing || (command === "commit" && player.trades + player.departures > 0) || this.#wouldSplit(command, player, entry),
+    );
     if (!frozen) return fields;
     if (command === "logout" && !hasMail(frozen.entry)) return bare(frozen.player);
     this.#noteExchange(command, fields);
-    throw new Refusal("busy", `player ${frozen.player.id} waits for the reply to a commit, trade or handoff; try again after that`);
+    throw new Refusal("busy", `player ${frozen.player.id} has a commit, trade or handoff that is undecided, or refused and not undone`);
+  }
+
+  /** Whether this is a departure that must wait for a trade or mail. If so, `resume` is to make it anew. */
+  defer(command: string, fields: object, resume: () => void): boolean {
+    const named = DEPARTURES.has(command) ? this.#named(fields) : [];
+    const party = named.filter(({ entry }) => entry.state !== undefined).map(({ player }) => player);
+    if (!party.some((player) => this.awaitsExchange(player))) return false;
+    for (const player of party) player.departures++;
+    this.#deferred.push({ party, resume });
+    return true;
   }
 
   /** Notes a request that has been queued, and gives what notes its outcome. */
@@ -100,6 +116,7 @@ export class Holdings<State> {
           if (this.#inDoubt.get(player) === doubt) this.#inDoubt.delete(player);
         }
       }
+      if (saves) this.#resumeDeferred(outcome instanceof MeshError ? named.map(({ player }) => player) : []);
     };
   }
 
@@ -136,8 +153,8 @@ export class Holdings<State> {
     this.#lose(player, reason);
   }
 
-  /** For a logout of the library's own. The last save stands if an exchange is in doubt. */
-  farewell(player: Player<State>): object {
+  /** For a logout or a handoff of the library's own. The last save stands if an exchange is in doubt. */
+  farewell(player: Player<State>): SaveRequestPlayers {
     return this.isInDoubt(player) ? bare(player) : player.entry();
   }
 
@@ -161,7 +178,28 @@ export class Holdings<State> {
   #noteExchange(command: string, fields: object): void {
     for (const { player, entry } of this.#named(fields)) {
       const isAhead = command === "commit" && isDeepStrictEqual(entry.state, player.state);
-      if (isTrade(command, fields) || isAhead || hasMail(entry)) this.#inDoubt.set(player, Symbol());
+      if (isTrade(command, fields) || isAhead || hasMail(entry)) {
+        this.#inDoubt.set(player, Symbol());
+        player.half = command === "save" && entry.state !== undefined ? stringify(entry.state) : undefined;
+      }
+    }
+  }
+
+  /** Whether this departure could save half of an exchange. */
+  #wouldSplit(command: string, player: Player<State>, entry: Entry): boolean {
+    if (!DEPARTURES.has(command) || entry.state === undefined || !this.isInDoubt(player)) return false;
+    return player.departures > 0 || (command !== "logout" && player.saves === 0 && !hasMail(entry) && stringify(entry.state) === player.half);
+  }
+
+  /** Gives each deferred departure another try, now that a save has been answered. */
+  #resumeDeferred(refused: readonly Player<State>[]): void {
+    for (const { party, resume } of this.#deferred.splice(0)) {
+      const isStale = party.some((player) => refused.includes(player));
+      // While they are frozen, `screen` keeps their state back.
+      if (isStale) resume();
+      for (const player of party) player.departures--;
+      if (!isStale) resume();
+      for (const player of party) this.#review(player);
     }
   }
 

@@ -35,6 +35,8 @@ export class Player<State = unknown, Arrival extends LoginReply | ClaimReply = L
   saves = 0;
   /** @internal Those of them that are together with others. */
   trades = 0;
+  /** @internal Their state in the last exchange, as JSON, if that was a save. */
+  half?: string;
   /** @internal A commit of theirs is undecided. */
   committing = false;
   /** @internal The node does not hold them. An undecided departure may yet tell why. */

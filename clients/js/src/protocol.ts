@@ -2769,6 +2769,7 @@ export interface DrainingEvent {
 }
 
 export interface EvictEvent {
+  by_login: boolean;
   deadline?: number | null;
   epoch: number;
   from: "evict";

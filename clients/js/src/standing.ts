@@ -15,11 +15,20 @@ export class Standing {
   readonly worlds = new Map<string, WorldRegisterRequest>();
   readonly channels = new Map<string, SubscribeRequest>();
   readonly watches = new Map<string, RecordWatchRequest>();
+  readonly #registering = new Set<{ world: string }>();
+
+  /** The worlds that the node has, or may be about to have, from this zone. */
+  get worldNames(): Set<string> {
+    return new Set([...this.worlds.values(), ...this.#registering].map(({ world }) => world));
+  }
 
   /** Gives what notes the outcome of a request that has been queued. */
   watch(command: string, fields: object): Settle {
     const onSuccess = this.#effect(command, fields);
+    const request = { world: (fields as WorldRegisterRequest).world };
+    if (command === "world-register") this.#registering.add(request);
     return (outcome) => {
+      this.#registering.delete(request);
       if (!(outcome instanceof MeshError)) onSuccess?.(outcome);
     };
   }

@@ -23,6 +23,7 @@ import {
   type WorldRegisterRequest,
 } from "./protocol.js";
 import { type Address, type Outcome, type Retry, Session, type Settle } from "./session.js";
+import { watchForSilence } from "./silence.js";
 import { Standing } from "./standing.js";
 import { type Change, type Records, update } from "./update.js";
 
@@ -83,9 +84,11 @@ export class Zone<State = unknown> {
       },
     );
     this.#autosave = new Autosave(this.#session, this.#holdings, this.gatekeeper.onError);
+    const probes = watchForSilence(this.#session, (from) => this.gatekeeper.dispatch({ from }));
     this.closed = this.#session
       .run(() => opened(this))
       .finally(() => {
+        clearInterval(probes);
         this.#autosave.stop();
         this.#standing.worlds.clear();
         this.#holdings.closed();
@@ -194,8 +197,7 @@ export class Zone<State = unknown> {
   handOver(world: string, redirect: Redirect<State>): Promise<void> {
     const last = performance.now() + this.#session.welcome.timeouts.ticket;
     const mayCome = () => performance.now() < last && this.#standing.worlds.has(fold(world));
-    const mustWait = (player: Player<State>) => this.#holdings.awaitsExchange(player);
-    return handOver(this.players, world, redirect, mayCome, mustWait, (error) => this.#report(error));
+    return handOver(this, this.#holdings, world, redirect, mayCome, (error) => this.#report(error));
   }
 
   /**
@@ -207,7 +209,7 @@ export class Zone<State = unknown> {
     const post = (command: string, fields: object) => this.#request(command, fields, {}, () => {}, "post");
     const farewells = await Promise.allSettled([
       ...[...this.players.values()].map((player) => post("logout", this.#holdings.farewell(player))),
-      ...[...this.#standing.worlds.values()].map(({ world }) => post("world-unregister", { world })),
+      ...[...this.#standing.worldNames].map((world) => post("world-unregister", { world })),
     ]);
     clearTimeout(patience);
     this.#session.stop();
@@ -232,6 +234,7 @@ export class Zone<State = unknown> {
   ): Promise<Result> {
     return new Promise((resolve, reject) => {
       fields = this.#holdings.screen(command, fields);
+      if (this.#holdings.defer(command, fields, () => resolve(this.#request(command, fields, options, read, "post")))) return;
       this.#session[how](command, fields, retryOf(command, options), (outcome) => {
         note(outcome);
         if (outcome instanceof MeshError) reject(outcome);

@@ -3,6 +3,7 @@
 local Holdings = require("zonemesh.holdings")
 local Request = require("zonemesh.request")
 local fold = require("zonemesh.names").fold
+local merged = require("zonemesh.tables").merged
 
 -- How often it looks for players who have come, or whose commit has ended.
 local LOOK_SECONDS = 0.02
@@ -21,7 +22,8 @@ return function(zone, world, redirect)
 
   local function move(player)
     underway[player] = true
-    player:handoff(world):done(function(boarding)
+    local fields = merged(Holdings.farewell(player), { world = world })
+    zone:call("handoff", fields):done(function(boarding)
       if boarding then return redirect(player, boarding) end
       timers:after(RETRY_SECONDS, function() underway[player] = nil end)
     end)
@@ -32,8 +34,9 @@ return function(zone, world, redirect)
     local may_come = timers:now() < last_arrival and zone._standing.worlds[fold(world)]
     if #left == 0 and not may_come then return request:_settle(true) end
     for _, player in ipairs(left) do
-      -- A trade or mail of theirs may yet be refused.
-      local must_wait = player._saves > 0 and Holdings.is_in_doubt(player)
+      -- For as long as this runs anyway, the game has time to undo a refusal, and to save.
+      local may_undo = may_come and Holdings.is_in_doubt(player)
+      local must_wait = may_undo or Holdings.awaits_exchange(player)
       if player.status == "held" and not must_wait and not underway[player] then move(player) end
     end
     timers:after(LOOK_SECONDS, look)

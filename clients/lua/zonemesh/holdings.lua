@@ -2,6 +2,7 @@
 --
 -- A player leaves in one of two ways: their own handoff or logout succeeds, or `player-lost` comes.
 -- No state of theirs is sent while a commit of theirs is undecided, since it fits only one outcome.
+-- Nor do they leave with a state that counts on an undecided or refused trade.
 
 local Player = require("zonemesh.player")
 local Request = require("zonemesh.request")
@@ -19,6 +20,7 @@ local COURSES = tables.set({ "wtl", "d", "d3" })
 ---@field private _zone zonemesh.Zone
 ---@field private _strangers table<string, integer> The epochs of those whom only the node lists.
 ---@field private _grants integer Unanswered logins and claims, which may explain a stranger.
+---@field private _deferred table[] The departures that wait for an exchange, one a player at most.
 local Holdings = {}
 Holdings.__index = Holdings
 
@@ -63,7 +65,23 @@ function Holdings.is_in_doubt(player)
   return player._commits > 0 or player._exchanges > player._exchanges_saved
 end
 
----The fields of the library's own logout.
+---Whether a trade or mail of theirs may yet be refused.
+---@param player zonemesh.Player
+---@return boolean
+function Holdings.awaits_exchange(player)
+  return player._saves > 0 and Holdings.is_in_doubt(player)
+end
+
+---Whether this departure could save half of an exchange.
+local function would_split(command, player, entry)
+  if not (DEPARTURES[command] and entry.state ~= nil and Holdings.is_in_doubt(player)) then
+    return false
+  end
+  local is_refused = command ~= "logout" and player._saves == 0 and not has_mail(entry)
+  return player._departures > 0 or (is_refused and encoded(entry.state) == player._half)
+end
+
+---The fields of the library's own logout or handoff.
 ---@param player zonemesh.Player
 ---@return table
 function Holdings.farewell(player)
@@ -73,7 +91,8 @@ end
 ---@param zone zonemesh.Zone
 ---@return zonemesh.Holdings
 function Holdings.new(zone)
-  return setmetatable({ players = {}, _zone = zone, _strangers = {}, _grants = 0 }, Holdings)
+  local fields = { players = {}, _zone = zone, _strangers = {}, _grants = 0, _deferred = {} }
+  return setmetatable(fields, Holdings)
 end
 
 ---Notes a request that the game has made. Returns the fields that may be sent now, and a failure
@@ -85,18 +104,51 @@ function Holdings:screen(command, fields)
   for _, named in ipairs(self:_named_in(fields)) do
     local player, entry, commits = named.player, named.entry, command == "commit"
     -- If the refusal of a trade or a departure is lost, its repeat could follow a commit.
-    if player._commits > 0 or (commits and player._trades + player._departures > 0) then
+    local is_behind = commits and player._trades + player._departures > 0
+    if player._commits > 0 or is_behind or would_split(command, player, entry) then
       if command == "logout" and not has_mail(entry) then return bare(player) end
-      local cause = "waits for the reply to a commit, trade or handoff; try again after that"
+      local cause = "has a commit, trade or handoff that is undecided, or refused and not undone"
       busy = Request.failure("busy", ("player %s %s"):format(player.id, cause))
     end
     local state = entry.state
     local is_ahead = commits and state ~= nil and encoded(state) == encoded(player.state)
     if is_ahead or is_trade(command, fields) or has_mail(entry) then
       player._exchanges = player._exchanges + 1
+      player._half = command == "save" and encoded(state)
     end
   end
   return fields, busy
+end
+
+---Whether this departure must wait for a trade or mail. If so, `resume` is to make it anew.
+---@return boolean
+function Holdings:defer(command, fields, resume)
+  local party, must_wait = {}, false
+  for _, named in ipairs(DEPARTURES[command] and self:_named_in(fields) or {}) do
+    if named.entry.state ~= nil then
+      party[#party + 1] = named.player
+      must_wait = must_wait or Holdings.awaits_exchange(named.player)
+    end
+  end
+  if not must_wait then return false end
+  for _, player in ipairs(party) do count(player, "handoff", false, 1) end
+  table.insert(self._deferred, { party = party, resume = resume })
+  return true
+end
+
+---Gives each deferred departure another try, now that a save has been answered.
+function Holdings:_resume_deferred(refused)
+  local deferred = self._deferred
+  self._deferred = {}
+  for _, one in ipairs(deferred) do
+    local members, is_stale = tables.set(one.party), false
+    for _, named in ipairs(refused) do is_stale = is_stale or members[named.player] end
+    -- While they are frozen, `screen` keeps their state back.
+    if is_stale then one.resume() end
+    for _, player in ipairs(one.party) do count(player, "handoff", false, -1) end
+    if not is_stale then one.resume() end
+    for _, player in ipairs(one.party) do self:_review(player, false) end
+  end
 end
 
 ---Notes a request that has been queued, and returns what notes its outcome.
@@ -136,6 +188,7 @@ function Holdings:watch(command, fields)
     elseif command == "world-unregister" then
       for _, player in ipairs(self:of(world)) do self:_lose(player, "unregistered") end
     end
+    if command == "save" then self:_resume_deferred(outcome.status and {} or all) end
   end
 end
 

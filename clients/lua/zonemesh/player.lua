@@ -22,6 +22,7 @@ local tables = require("zonemesh.tables")
 ---@field _commits integer
 ---@field _exchanges integer How many requests have had their state as one half of something.
 ---@field _exchanges_saved integer The same, at their last save.
+---@field _half? string|false Their state in the last exchange, as JSON, if that was a save.
 ---@field _missing? boolean The node does not hold them. An undecided departure may yet tell why.
 ---@field _course? [string, table] The last that the node took. It keeps none across a restart.
 ---@field _troubled? boolean The log has been told why autosave leaves them out.

@@ -2386,6 +2386,7 @@
 ---@field node string
 
 ---@class zonemesh.EvictEvent
+---@field by_login boolean
 ---@field deadline? integer | nil
 ---@field epoch integer
 ---@field from "evict"
@@ -2973,6 +2974,8 @@
 ---@field on fun(self, event: "world-lost", handler: fun(event: zonemesh.WorldLostEvent)): fun()
 ---@field on fun(self, event: "disconnected", handler: fun(event: zonemesh.DisconnectedEvent)): fun()
 ---@field on fun(self, event: "resumed", handler: fun(event: zonemesh.ResumedEvent)): fun()
+---@field on fun(self, event: "node-silent", handler: fun(event: zonemesh.NodeSilentEvent)): fun()
+---@field on fun(self, event: "node-back", handler: fun(event: zonemesh.NodeBackEvent)): fun()
 
 -- The commands that wait for the disk only if they have an `op`.
 return { unrecorded = { "handshake-answer", "publish", "speak", "world-answer", "world-call" } }

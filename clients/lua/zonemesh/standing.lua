@@ -12,6 +12,7 @@ local RESET_BY_NULL = tables.set({ "allow", "capacity", "copy_of", "link", "meta
 ---@field worlds table<string, table>
 ---@field channels table<string, table>
 ---@field watches table<string, table>
+---@field private _registering table<table, true> The unanswered registrations.
 local Standing = {}
 Standing.__index = Standing
 
@@ -41,7 +42,16 @@ local EFFECTS = {
 
 ---@return zonemesh.Standing
 function Standing.new()
-  return setmetatable({ worlds = {}, channels = {}, watches = {} }, Standing)
+  return setmetatable({ worlds = {}, channels = {}, watches = {}, _registering = {} }, Standing)
+end
+
+---The worlds that the node has, or may be about to have, from this zone.
+---@return string[]
+function Standing:world_names()
+  local names = {}
+  for _, settings in pairs(self.worlds) do names[#names + 1] = settings.world end
+  for settings in pairs(self._registering) do names[#names + 1] = settings.world end
+  return names
 end
 
 ---Returns what notes the outcome of a request that has been queued.
@@ -49,7 +59,9 @@ end
 function Standing:watch(command, fields)
   local effect = EFFECTS[command]
   local sent = effect and json.copy(fields)
+  if command == "world-register" then self._registering[sent] = true end
   return function(outcome)
+    if command == "world-register" then self._registering[sent] = nil end
     if effect and outcome.status then effect(self, sent, outcome) end
   end
 end

@@ -14,6 +14,7 @@ local json = require("zonemesh.json")
 local protocol = require("zonemesh.protocol")
 local tables = require("zonemesh.tables")
 local update = require("zonemesh.update")
+local watch_for_silence = require("zonemesh.silence")
 
 local merged = tables.merged
 local UNRECORDED = tables.set(protocol.unrecorded)
@@ -38,6 +39,10 @@ local UNRECORDED = tables.set(protocol.unrecorded)
 ---@field error zonemesh.Failure
 
 ---@class zonemesh.ResumedEvent
+
+---@class zonemesh.NodeSilentEvent
+
+---@class zonemesh.NodeBackEvent
 
 ---@class zonemesh.Zone: zonemesh.Overloads
 ---@field players table<string, zonemesh.Player> Those whom the zone holds, frozen or not, by id.
@@ -95,6 +100,7 @@ function Zone.new(transport, options)
     closed = function(cause) self:_closed(cause) end,
   })
   if options.heartbeat then self:_ping(options.heartbeat / 3) end
+  watch_for_silence(self)
   return self
 end
 
@@ -252,8 +258,8 @@ function Zone:close()
   for _, player in ipairs(tables.values(self.players)) do
     send("logout", Holdings.farewell(player))
   end
-  for _, settings in ipairs(tables.values(self._standing.worlds)) do
-    send("world-unregister", { world = settings.world })
+  for _, world in ipairs(self._standing:world_names()) do
+    send("world-unregister", { world = world })
   end
   self._timers:after(self:_timeout("resume"), function() self._session:close() end)
   answered({ status = true })
@@ -285,6 +291,8 @@ end
 ---Calls `settle` once: with the reply, or with `failure` or another that keeps the request here.
 function Zone:_send(command, given, retry, settle, failure)
   local fields, busy = self._holdings:screen(command, given)
+  local function resume() self:_send(command, fields, retry, settle) end
+  if not (failure or busy) and self._holdings:defer(command, fields, resume) then return end
   local note_standing, note_holdings
   failure = failure or busy or self._session:send(command, fields, retry, function(outcome)
     note_standing(outcome)

@@ -6,7 +6,7 @@ import logging
 from collections.abc import Callable, Mapping
 
 from ._errors import MeshError
-from ._holdings import awaits_exchange
+from ._holdings import awaits_exchange, farewell, is_in_doubt
 from ._names import fold
 from ._player import Player
 from .protocol import HandoffReply
@@ -30,10 +30,11 @@ async def hand_over(
 
     async def move(player: Player) -> None:
         try:
-            if awaits_exchange(player):
+            # For as long as this runs anyway, the game has time to undo a refusal, and to save.
+            if awaits_exchange(player) or (is_in_doubt(player) and may_come()):
                 return
             try:
-                boarding = await player.handoff(world)
+                boarding = await player._call("handoff", farewell(player) | {"world": world})
             except MeshError:
                 await asyncio.sleep(RETRY_SECONDS)
                 return

@@ -2,6 +2,7 @@
 
 A player leaves in one of two ways: their own handoff or logout succeeds, or `lost` is called.
 No state of theirs is sent while a commit of theirs is undecided, since it fits only one outcome.
+Nor do they leave with a state that counts on an undecided or refused trade.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -33,7 +34,7 @@ def awaits_exchange(player: Player) -> bool:
 
 
 def farewell(player: Player) -> Packet:
-    """For the library's own logout. The last save stands if an exchange is in doubt."""
+    """For the library's own logout or handoff. The last save stands if an exchange is in doubt."""
     return _bare(player) if is_in_doubt(player) else {**player.entry()}
 
 
@@ -48,6 +49,14 @@ def _is_trade(command: str, fields: Packet) -> bool:
 
 def _has_mail(entry: Packet) -> bool:
     return bool(entry.get("send") or entry.get("ack"))
+
+
+def _would_split(command: str, player: Player, entry: Packet) -> bool:
+    """Whether this departure could save half of an exchange."""
+    if command not in DEPARTURES or "state" not in entry or not is_in_doubt(player):
+        return False
+    is_refused = command != "logout" and not player._saves and not _has_mail(entry)
+    return bool(player._departures) or (is_refused and dumps(entry["state"]) == player._half)
 
 
 def _disowns(error: MeshError, player: Player) -> bool:
@@ -67,19 +76,32 @@ class Holdings:
         # The epochs of those whom only the node lists. A repeated grant may explain them.
         self._strangers: dict[str, int] = {}
         self._grants = 0
+        # The departures that wait for an exchange. A player has one at most.
+        self._deferred: list[tuple[list[Player], Callable[[], None]]] = []
 
     def screen(self, command: str, fields: Packet) -> Packet:
         """Gives the fields that a request may be sent with now, or raises `Busy`."""
         for player, entry in self._named_in(fields) if command in WRITES else ():
             # If the refusal of a trade or a departure is lost, its repeat could follow a commit.
             is_behind = command == "commit" and (player._trades or player._departures)
-            if player._committing or is_behind:
+            if player._committing or is_behind or _would_split(command, player, entry):
                 if command == "logout" and not _has_mail(entry):
                     return _bare(player)
                 self._note_exchange(command, fields)
-                cause = "waits for the reply to a commit, trade or handoff"
-                raise Busy(f"player {player.id} {cause}; try again after that")
+                cause = "a commit, trade or handoff that is undecided, or refused and not undone"
+                raise Busy(f"player {player.id} has {cause}")
         return fields
+
+    def defer(self, command: str, fields: Packet, resume: Callable[[], None]) -> bool:
+        """Whether this departure must wait for a trade or mail. If so, `resume` makes it anew."""
+        named = self._named_in(fields) if command in DEPARTURES else ()
+        party = [player for player, entry in named if "state" in entry]
+        if not any(map(awaits_exchange, party)):
+            return False
+        for player in party:
+            player._departures.append("deferred")
+        self._deferred.append((party, resume))
+        return True
 
     def watch(self, command: str, fields: Packet) -> Settle:
         """Notes a request that has been queued, and gives what notes its outcome."""
@@ -124,6 +146,9 @@ class Holdings:
                     if commits and "state" in entry:
                         player.state = entry["state"]
                     player._exchanges_saved = count
+            if saves:
+                is_refused = isinstance(outcome, MeshError)
+                self._resume_deferred([player for player, _ in named if is_refused])
 
         return note
 
@@ -172,7 +197,24 @@ class Holdings:
         """In one, a player's own state is only half: of mail, a trade, or a commit that has it."""
         for player, entry in self._named_in(fields):
             is_ahead = command == "commit" and "state" in entry and entry["state"] == player.state
-            player._exchanges += _is_trade(command, fields) or is_ahead or _has_mail(entry)
+            if _is_trade(command, fields) or is_ahead or _has_mail(entry):
+                player._exchanges += 1
+                player._half = dumps(entry.get("state")) if command == "save" else None
+
+    def _resume_deferred(self, refused: list[Player]) -> None:
+        """Gives each deferred departure another try, now that a save has been answered."""
+        deferred, self._deferred = self._deferred, []
+        for party, resume in deferred:
+            is_stale = any(player in refused for player in party)
+            if is_stale:
+                # While they are frozen, `screen` keeps their state back.
+                resume()
+            for player in party:
+                player._departures.remove("deferred")
+            if not is_stale:
+                resume()
+            for player in party:
+                self._review(player, missing=False)
 
     def _in(self, world: str) -> list[Player]:
         key = fold(world)

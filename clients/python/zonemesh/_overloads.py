@@ -255,7 +255,7 @@ class Overloads:
         """Sends any command. While the node is away it waits, and it takes effect only once."""
         return await self._call(command, fields or {}, durable)
 
-    @overload
+    @overload  # type: ignore[performance-limit]
     def on(self, event: Literal["call"]) -> e.Decorator[p.CallEvent]: ...
     @overload
     def on(self, event: Literal["course-end"]) -> e.Decorator[p.CourseEndEvent]: ...
@@ -351,6 +351,10 @@ class Overloads:
     def on(self, event: Literal["disconnected"]) -> e.Decorator[e.DisconnectedEvent]: ...
     @overload
     def on(self, event: Literal["resumed"]) -> e.Decorator[e.ResumedEvent]: ...
+    @overload
+    def on(self, event: Literal["node-silent"]) -> e.Decorator[e.NodeSilentEvent]: ...
+    @overload
+    def on(self, event: Literal["node-back"]) -> e.Decorator[e.NodeBackEvent]: ...
     def on(self, event: str) -> e.Decorator[Any]:
         """A decorator that adds a handler, plain or async, behind those that the event has."""
         return self._on(event)

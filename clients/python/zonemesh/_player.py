@@ -38,6 +38,8 @@ class Player:
         self._gone = False
         # How many exchanges have named them, now and at their last save.
         self._exchanges = self._exchanges_saved = 0
+        # Their state in the last exchange, as JSON, if that was a save.
+        self._half: str | None = None
         # The last course that the node took. It keeps none across a restart.
         self._course: tuple[str, Packet] | None = None
 

@@ -1,6 +1,7 @@
 """What a new connection must be told again: worlds with their settings, channels and watches."""
 
 from copy import deepcopy
+from typing import Any
 
 from ._errors import MeshError
 from ._frames import Packet
@@ -17,13 +18,23 @@ class Standing:
         self.worlds: dict[str, Packet] = {}
         self.channels: dict[str, Packet] = {}
         self.watches: dict[str, Packet] = {}
+        self._registering: list[Any] = []
+
+    def world_names(self) -> set[str]:
+        """The worlds that the node has, or may be about to have, from this zone."""
+        asked = {world for world in self._registering if isinstance(world, str)}
+        return asked | {settings["world"] for settings in self.worlds.values()}
 
     def watch(self, command: str, fields: Packet) -> Settle:
         """Gives what notes the outcome of a request that has been queued."""
         if command in ("world-register", "world-update"):
             fields = deepcopy(fields)
+        if command == "world-register":
+            self._registering.append(fields.get("world"))
 
         def note(outcome: Outcome) -> None:
+            if command == "world-register":
+                self._registering.remove(fields.get("world"))
             if not isinstance(outcome, MeshError):
                 self._succeeded(command, fields, outcome)
 

@@ -20,9 +20,10 @@ from ._names import fold
 from ._overloads import UNRECORDED, Overloads
 from ._player import Player
 from ._session import Address, Listener, Outcome, Retry, Session, Settle
+from ._silence import watch_for_silence
 from ._standing import Standing
 from ._update import Decide, update
-from .errors import InTransit, NoSuchWorld, NotYours
+from .errors import BadRequest, InTransit, NoSuchWorld, NotYours
 from .events import Decorator, Handler
 from .protocol import CommitReply, HandoffPartyReply
 
@@ -98,7 +99,7 @@ class Zone(Overloads):
             return
         resume = self._welcome["timeouts"]["resume"] / 1000
         patience = asyncio.get_running_loop().call_later(resume, self._task.cancel)
-        worlds = [settings["world"] for settings in self._standing.worlds.values()]
+        worlds = self._standing.world_names()
         try:
             outcomes = await asyncio.gather(
                 *(self._log_out(player) for player in self.players.values()),
@@ -256,7 +257,17 @@ class Zone(Overloads):
                     self._holdings.unregistered(fields["world"])
             then(outcome)
 
+        def resume() -> None:
+            try:
+                self._send(command, fields, retry, then)
+            except MeshError as error:
+                then(error)
+            except (TypeError, ValueError, RecursionError) as error:
+                then(BadRequest(str(error)))
+
         fields = self._holdings.screen(command, fields)
+        if self._holdings.defer(command, fields, resume):
+            return
         self._session.send(command, fields, retry, settle)
         watchers = [self._standing.watch(command, fields), self._holdings.watch(command, fields)]
 
@@ -268,7 +279,8 @@ class Zone(Overloads):
             _report(error)
 
     async def _run(self) -> None:
-        timers = [asyncio.create_task(self._ping()), asyncio.create_task(self._autosave.run())]
+        chores = [self._ping(), self._autosave.run(), watch_for_silence(self._session, self._tell)]
+        timers = [asyncio.create_task(chore) for chore in chores]
         try:
             await self._session.run()
         except MeshError as error:

@@ -33,3 +33,11 @@ class DisconnectedEvent(TypedDict):
 
 class ResumedEvent(TypedDict):
     """Worlds, players and subscriptions are in step with the node again."""
+
+
+class NodeSilentEvent(TypedDict):
+    """The node has not answered for two seconds. `node-back` or `disconnected` follows."""
+
+
+class NodeBackEvent(TypedDict):
+    """It answers again, and nothing was lost."""

@@ -2855,6 +2855,7 @@ DrainingEvent = TypedDict("DrainingEvent", {
 
 
 EvictEvent = TypedDict("EvictEvent", {
+    "by_login": bool,
     "deadline": NotRequired[int | None],
     "epoch": int,
     "from": Literal["evict"],

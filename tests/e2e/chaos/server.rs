@@ -97,7 +97,7 @@ impl Server {
                     let handoff = event.parse::<Value>()?["handoff"].take();
                     tasks.spawn(Arc::clone(self).accept(handoff));
                 }
-                Event::Node(_) => {}
+                Event::Node(_) | Event::NodeSilent | Event::NodeBack => {}
                 Event::Resumed => {
                     self.oracle().tally("resumed");
                     for resident in self.residents() {

@@ -173,6 +173,7 @@ def an_autosave_goes_past_a_refused_player_and_never_writes_half_of_a_trade() ->
     world.mesh.call("autosave", 1)
     until(lambda: saved(world, "lou") == {"coins": 1})
     assert saves(world)[2] == ["kim", "lou"]
+    assert world.mesh.call("handoff", ida["zonemesh_player"], "Road")["error"] == "busy"
     assert peer.take("ida") == '{"coins":0}'
 
 

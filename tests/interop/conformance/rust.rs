@@ -144,6 +144,7 @@ impl Driver {
             "party" => {
                 json!({"players": zone().handoff_party(&Vec::from_iter(&party), field("world"), d).await?})
             }
+            "hand-over" => zone().hand_over(field("world"), |_, _| {}).await.into(),
             "logout" => player().logout(d).await?.into(),
             "speak" => player().speak(field("speech"), ()).await?.parse()?,
             "update" => self.update(step, step.get("player").map(known)).await?,
@@ -168,6 +169,8 @@ async fn report(mut events: Events, say: mpsc::Sender<Value>) {
             }
             Event::Disconnected(_) => json!({"from": "disconnected"}),
             Event::Resumed => json!({"from": "resumed"}),
+            Event::NodeSilent => json!({"from": "node-silent"}),
+            Event::NodeBack => json!({"from": "node-back"}),
             Event::Closed(Lost::Dropped(refusal)) => {
                 json!({"from": "closed", "error": refusal.code})
             }

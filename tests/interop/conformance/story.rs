@@ -18,12 +18,15 @@ const EVENTS: &[&str] = &[
     "gap",
     "mail",
     "message",
+    "node-back",
+    "node-silent",
     "player-lost",
     "record",
     "resumed",
     "speech",
     "task",
     "world-lost",
+    "world-replaced",
     "wtl",
 ];
 
@@ -149,6 +152,8 @@ impl Story {
             (Some("cut"), _) => self.wire.cut(),
             (Some("heal"), _) => self.wire.heal(),
             (_, Some("kill")) => node.kill(),
+            (_, Some("freeze")) => node.freeze(),
+            (_, Some("thaw")) => node.thaw(),
             (_, Some("start")) => node.start(),
             (_, Some("settle")) => self.mesh.settle(),
             (_, Some("revoke")) => {

@@ -17,8 +17,9 @@ static func run(
 	var underway: Array[ZonemeshPlayer] = []
 	while true:
 		for player in holdings.in_world(world):
-			# A trade or mail of theirs may yet be refused.
-			if player._saves > 0 and _Holdings.is_in_doubt(player):
+			# For as long as this runs anyway, the game has time to undo a refusal, and to save.
+			var may_undo: bool = _Holdings.is_in_doubt(player) and may_come.call()
+			if may_undo or _Holdings.awaits_exchange(player):
 				continue
 			if player.status == ZonemeshPlayer.Status.HELD and player not in underway:
 				_move(player, world, redirect, underway)
@@ -32,7 +33,8 @@ static func _move(
 	player: ZonemeshPlayer, world: String, redirect: Callable, underway: Array[ZonemeshPlayer]
 ) -> void:
 	underway.append(player)
-	var reply: ZonemeshReply = await player.handoff(world)
+	var fields := _Holdings.farewell(player).merged({"world": world})
+	var reply: ZonemeshReply = await _Promise.ask(player._request, "handoff", fields)
 	if reply.ok:
 		await redirect.call(player, reply.fields)
 	else:

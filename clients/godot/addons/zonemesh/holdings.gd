@@ -3,6 +3,7 @@ extends RefCounted
 ##
 ## A player leaves in one of two ways: their own handoff or logout succeeds, or they are `lost`.
 ## No state of theirs is sent while a commit of theirs is undecided, since it fits only one outcome.
+## Nor do they leave with a state that counts on an undecided or refused trade.
 
 signal lost(player: ZonemeshPlayer, reason: String)
 ## Asks for a logout that nobody awaits.
@@ -21,6 +22,8 @@ var _request: Callable
 ## The epochs of those whom only the node lists. A repeated grant may explain them.
 var _strangers: Dictionary[String, int] = {}
 var _grants := 0
+## The departures that wait for an exchange, each as [party, resume]. A player has one at most.
+var _deferred: Array[Array] = []
 
 
 func _init(request: Callable) -> void:
@@ -32,7 +35,12 @@ static func is_in_doubt(player: ZonemeshPlayer) -> bool:
 	return player._is_committing or player._exchanges > player._exchanges_saved
 
 
-## For the add-on's own logout. The last save stands if an exchange is in doubt.
+## Whether a trade or mail of theirs may yet be refused.
+static func awaits_exchange(player: ZonemeshPlayer) -> bool:
+	return player._saves > 0 and is_in_doubt(player)
+
+
+## For the add-on's own logout or handoff. The last save stands if an exchange is in doubt.
 static func farewell(player: ZonemeshPlayer) -> Dictionary:
 	return _bare(player) if is_in_doubt(player) else player.entry()
 
@@ -41,7 +49,7 @@ static func farewell(player: ZonemeshPlayer) -> Dictionary:
 func screen(command: String, fields: Dictionary) -> Dictionary:
 	if command == "logout" and not _has_mail(fields):
 		for player in _named_in(fields):
-			if player._is_committing:
+			if player._is_committing or _would_split(command, player, fields):
 				return _bare(player)
 	return fields
 
@@ -49,14 +57,30 @@ func screen(command: String, fields: Dictionary) -> Dictionary:
 ## Why a request may not be sent now, or null.
 func objection(command: String, fields: Dictionary) -> ZonemeshReply:
 	if command in WRITES or command in DEPARTURES:
-		for player in _named_in(fields):
+		var named := _named_in(fields)
+		for player in named:
 			# If the refusal of a trade or a departure is lost, its repeat could follow a commit.
 			var is_behind := command == "commit" and (player._trades or player._departures)
 			var is_bare := command == "logout" and not _has_mail(fields)
-			if is_behind or (player._is_committing and not is_bare):
-				var cause := "player %s waits for the reply to a commit, trade or handoff"
-				return ZonemeshReply.failure("busy", cause % player.id)
+			var is_frozen := player._is_committing or _would_split(command, player, named[player])
+			if is_behind or (is_frozen and not is_bare):
+				var why := "a commit, trade or handoff that is undecided, or refused and not undone"
+				return ZonemeshReply.failure("busy", "player %s has %s" % [player.id, why])
 	return null
+
+
+## Whether this departure must wait for a trade or mail. If so, [param resume] is to make it anew.
+func defer(command: String, fields: Dictionary, resume: Callable) -> bool:
+	if command not in DEPARTURES:
+		return false
+	var named := _named_in(fields)
+	var party := named.keys().filter(func(it: ZonemeshPlayer) -> bool: return "state" in named[it])
+	if not party.any(awaits_exchange):
+		return false
+	for player: ZonemeshPlayer in party:
+		player._departures.append("deferred")
+	_deferred.append([party, resume])
+	return true
 
 
 ## Notes that the game has made a request, even if it is never sent. In an exchange a player's own
@@ -68,6 +92,9 @@ func asked(command: String, fields: Dictionary) -> void:
 		var is_ahead := command == "commit" and "state" in entry and [entry.state] == [player.state]
 		if _is_trade(command, fields) or is_ahead or _has_mail(entry):
 			player._exchanges += 1
+			player._half = PackedByteArray()
+			if command == "save":
+				player._half = var_to_bytes(entry.get("state"))
 
 
 ## Notes a request that has been queued, and gives the function that notes its reply.
@@ -94,6 +121,8 @@ func sent(command: String, fields: Dictionary) -> Callable:
 				_succeeded(player, command, named[player], exchanges[player])
 		if not reply.ok:
 			failed(named.keys(), command, reply)
+		if command == "save":
+			_resume_deferred([] if reply.ok else named.keys())
 
 
 func failed(party: Array, command: String, reply: ZonemeshReply) -> void:
@@ -151,6 +180,14 @@ static func _has_mail(entry: Dictionary) -> bool:
 	return entry.get("send") or entry.get("ack")
 
 
+## Whether this departure could save half of an exchange.
+static func _would_split(command: String, player: ZonemeshPlayer, entry: Dictionary) -> bool:
+	if command not in DEPARTURES or "state" not in entry or not is_in_doubt(player):
+		return false
+	var is_refused := command != "logout" and player._saves == 0 and not _has_mail(entry)
+	return player._departures or (is_refused and var_to_bytes(entry.state) == player._half)
+
+
 ## Counts a request as undecided with a [param step] of 1, and as decided with -1.
 static func _count(player: ZonemeshPlayer, command: String, is_trade: bool, step: int) -> void:
 	if command == "save":
@@ -186,6 +223,25 @@ func _succeeded(player: ZonemeshPlayer, command: String, entry: Dictionary, exch
 		player._exchanges_saved = exchanges
 		if command == "commit" and "state" in entry:
 			player.state = entry.state
+
+
+## Gives each deferred departure another try, now that a save has been answered.
+func _resume_deferred(refused: Array) -> void:
+	var deferred := _deferred
+	_deferred = []
+	for one in deferred:
+		var party: Array = one[0]
+		var resume: Callable = one[1]
+		var is_stale := party.any(func(player: ZonemeshPlayer) -> bool: return player in refused)
+		if is_stale:
+			# While they are frozen, `screen` and `objection` keep their state back.
+			resume.call()
+		for player: ZonemeshPlayer in party:
+			player._departures.erase("deferred")
+		if not is_stale:
+			resume.call()
+		for player: ZonemeshPlayer in party:
+			_review(player, false)
 
 
 func _granted(reply: ZonemeshReply) -> void:

@@ -44,6 +44,8 @@ var _is_gone := false
 ## How many exchanges have named them, now and at their last save.
 var _exchanges := 0
 var _exchanges_saved := 0
+## Their state in the last exchange, if that was a save.
+var _half: PackedByteArray
 ## The state that was last loaded or sent, or nothing if the node may have another.
 var _saved: PackedByteArray
 ## Autosave has logged why it cannot save them.

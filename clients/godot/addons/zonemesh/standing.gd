@@ -10,6 +10,13 @@ const RESET_BY_NULL: Array[String] = ["allow", "capacity", "copy_of", "link", "m
 var worlds: Dictionary[String, Dictionary] = {}
 var channels: Dictionary[String, Dictionary] = {}
 var watches: Dictionary[String, Dictionary] = {}
+## The worlds of unanswered registrations.
+var registering := []
+
+
+## The worlds that the node has, or may be about to have, from this zone.
+func world_names() -> Array:
+	return registering + worlds.values().map(func(it: Dictionary) -> String: return it.world)
 
 
 func succeeded(command: String, fields: Dictionary, reply: Dictionary) -> void:

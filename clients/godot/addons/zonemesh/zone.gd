@@ -23,6 +23,10 @@ signal world_lost(world: String, cause: ZonemeshReply)
 signal disconnected(cause: ZonemeshReply)
 ## Worlds, players, subscriptions and watches are in step with the node again.
 signal resumed
+## The node has not answered for two seconds. [signal node_back] or [signal disconnected] follows.
+signal node_silent
+## It answers again, and nothing was lost.
+signal node_back
 ## After [method close], or with a failure if the node no longer takes the zone's token.
 signal closed(outcome: ZonemeshReply)
 
@@ -32,6 +36,7 @@ const _Holdings := preload("holdings.gd")
 const _Names := preload("names.gd")
 const _Promise := preload("promise.gd")
 const _Session := preload("session.gd")
+const _Silence := preload("silence.gd")
 const _Standing := preload("standing.gd")
 const _Update := preload("update.gd")
 
@@ -65,6 +70,7 @@ var _session := _Session.new()
 var _standing := _Standing.new()
 var _holdings := _Holdings.new(request)
 var _autosave := _Autosave.new(_session, _holdings)
+var _silence := _Silence.new(_session)
 var _topics: Dictionary[String, _Topic] = {}
 var _timeouts := {"resume": 0, "ticket": 0}
 var _ping_msec := 0
@@ -93,6 +99,8 @@ func _init() -> void:
 	_session.heard.connect(_on_heard)
 	_session.dropped.connect(disconnected.emit)
 	_session.stopped.connect(_on_stopped)
+	_silence.began.connect(node_silent.emit)
+	_silence.ended.connect(node_back.emit)
 	_holdings.lost.connect(player_lost.emit)
 	_holdings.released.connect(_release)
 
@@ -140,12 +148,12 @@ func close() -> Signal:
 	if _closing == null:
 		_closing = _Closing.new()
 		_closing.deadline_msec = Time.get_ticks_msec() + _timeouts.resume
-		_closing.unanswered = players.size() + _standing.worlds.size()
+		var worlds := _standing.world_names()
+		_closing.unanswered = players.size() + worlds.size()
 		for player: ZonemeshPlayer in players.values():
 			_post("logout", _Holdings.farewell(player), _Session.Retry.WITH_OP, _closing.note)
-		for settings: Dictionary in _standing.worlds.values():
-			var fields := {"world": settings.world}
-			_post("world-unregister", fields, _Session.Retry.AS_IT_IS, _closing.note)
+		for world: Variant in worlds:
+			_post("world-unregister", {"world": world}, _Session.Retry.AS_IT_IS, _closing.note)
 	return closed
 
 
@@ -166,9 +174,9 @@ func request(command: String, fields: Dictionary = {}, durable := false) -> Sign
 		retry = _Session.Retry.AS_IT_IS
 	elif command in _COSTLY and not durable:
 		retry = _Session.Retry.NEVER
-	_holdings.asked(command, fields)
 	var refusal: ZonemeshReply
 	if _session.is_full():
+		_holdings.asked(command, fields)
 		refusal = ZonemeshReply.failure("over-limit", "too many requests are unanswered")
 	else:
 		refusal = _send(command, fields, retry, _answer.bind(command, fields, promise))
@@ -257,6 +265,7 @@ static func _report(reply: ZonemeshReply) -> void:
 func _poll() -> void:
 	_session.poll()
 	_autosave.poll()
+	_silence.poll()
 	var now := Time.get_ticks_msec()
 	if heartbeat > 0 and online and now >= _ping_msec:
 		_ping_msec = now + ceili(heartbeat * 1000 / 3)
@@ -270,13 +279,18 @@ func _send(
 	command: String, given: Dictionary, retry: _Session.Retry, then: Callable
 ) -> ZonemeshReply:
 	var refusal := _holdings.objection(command, given)
+	var fields := _holdings.screen(command, given).duplicate(command in _KEPT)
+	if not refusal and _holdings.defer(command, fields, _post.bind(command, fields, retry, then)):
+		return null
+	_holdings.asked(command, given)
 	if refusal:
 		return refusal
-	var fields := _holdings.screen(command, given).duplicate(command in _KEPT)
 	# A lambda copies the variables that it uses, so what is known only later goes in an array.
 	var notes: Array[Callable] = []
 	var settle := func(reply: ZonemeshReply) -> void:
 		notes[0].call(reply)
+		if command == "world-register":
+			_standing.registering.erase(fields.get("world"))
 		if reply.ok:
 			_standing.succeeded(command, fields, reply.fields)
 			if command == "world-register":
@@ -287,6 +301,8 @@ func _send(
 	refusal = _session.send(command, fields, retry, settle)
 	if refusal == null:
 		notes.append(_holdings.sent(command, fields))
+		if command == "world-register":
+			_standing.registering.append(fields.get("world"))
 	return refusal
 
 

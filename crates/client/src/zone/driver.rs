@@ -7,15 +7,18 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::sync::Notify;
-use tokio::time::{Interval, MissedTickBehavior, interval, sleep};
+use tokio::time::{Interval, MissedTickBehavior, interval, sleep, timeout};
 
-use super::locked;
 use super::options::Dial;
-use super::state::{Retry, ZoneState};
+use super::state::{Call, Retry, ZoneState};
+use super::{Event, locked};
+use crate::wire::packet::to_body;
+use crate::wire::reply::Done;
 use crate::{Connection, Error, Inbox, Incoming, Lost, Refusal, Request, connect};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(25);
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
+const PROBE: Duration = Duration::from_secs(1);
 
 #[derive(Debug)]
 pub(super) struct Shared {
@@ -37,6 +40,30 @@ pub(super) async fn run(shared: Arc<Shared>, dial: Dial, mut link: (Connection, 
         locked(&shared.state).resume();
     };
     locked(&shared.state).close(Some(Lost::Dropped(fault)));
+}
+
+/// Tells the game of a frozen node, which ends no connection. To end it here would gain nothing, and
+/// could cost the players of a node that is only slow.
+pub(super) async fn probe(shared: Arc<Shared>) {
+    loop {
+        sleep(PROBE).await;
+        let ping = Call { command: "ping".into(), body: to_body(&Done {}), retry: Retry::Never };
+        let asked = {
+            let mut state = locked(&shared.state);
+            let now = state.holdings.moment();
+            state.online.then(|| state.ask(ping, now))
+        };
+        let Some(mut answer) = asked else { continue };
+        shared.queued.notify_one();
+        // Two waits, since a pause of this process itself can use up one.
+        if timeout(PROBE, &mut answer).await.is_err() && timeout(PROBE, &mut answer).await.is_err()
+        {
+            locked(&shared.state).sender.send(Event::NodeSilent);
+            if let Ok(Ok(_)) = answer.await {
+                locked(&shared.state).sender.send(Event::NodeBack);
+            }
+        }
+    }
 }
 
 fn is_final(refusal: &Refusal) -> bool {

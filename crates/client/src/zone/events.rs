@@ -23,6 +23,10 @@ pub enum Event {
     Disconnected(Lost),
     /// Worlds, players and subscriptions are in step with the node again.
     Resumed,
+    /// The node has not answered for two seconds. `NodeBack` or `Disconnected` follows.
+    NodeSilent,
+    /// It answers again, and nothing was lost.
+    NodeBack,
     /// Events are missing here, because too many were unread.
     Overrun,
     /// The node no longer takes the token. This is the last event.

@@ -3,19 +3,29 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use serde_json::json;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::{Boarding, Player, Status, Zone};
+use super::{Boarding, Player, Zone, joined};
+use crate::Error;
 use crate::model::WorldName;
 
-/// How often it looks for players who have come, or whose commit has ended.
+/// How often it looks for players who have come.
 const LOOK: Duration = Duration::from_millis(20);
-/// The pause after a refusal, as while the successor is away.
+/// The pause after a refusal, as while the successor is away, or for a player who cannot go yet.
 const RETRY: Duration = Duration::from_millis(250);
 
-async fn hand_off(player: Player) -> (Player, Option<Boarding>) {
-    let boarding = player.handoff(player.world(), ()).await.ok();
+async fn try_handoff(player: &Player, can_wait: bool) -> Result<Option<Boarding>, Error> {
+    let made = player.zone.moment();
+    let entry = player.zone.state().holdings.hand_over_entry(&player.held.id, can_wait);
+    let Some(entry) = entry else { return Ok(None) };
+    let request = joined(entry, json!({"world": player.world()}))?;
+    Ok(Some(player.zone.call_made_at(made, "handoff", request).await?.parse()?))
+}
+
+async fn hand_off(player: Player, can_wait: bool) -> (Player, Option<Boarding>) {
+    let boarding = try_handoff(&player, can_wait).await.ok().flatten();
     if boarding.is_none() {
         sleep(RETRY).await;
     }
@@ -34,13 +44,13 @@ impl Zone {
             let mut left = self.players();
             left.retain(|player| player.held.world == world);
             let is_registered = self.state().registrations.worlds.contains_key(&world);
-            if left.is_empty() && moves.is_empty() && !(is_registered && Instant::now() < last) {
+            let may_come = is_registered && Instant::now() < last;
+            if left.is_empty() && moves.is_empty() && !may_come {
                 return;
             }
-            left.retain(|player| !self.state().holdings.awaits_exchange(&player.held.id));
-            for player in left.into_iter().filter(|player| player.status() == Status::Held) {
+            for player in left {
                 if underway.insert(player.held.id.clone()) {
-                    moves.spawn(hand_off(player));
+                    moves.spawn(hand_off(player, may_come));
                 }
             }
             let redirect_all = async {

@@ -2,7 +2,7 @@
 //!
 //! A player leaves in one of two ways: their own handoff or logout succeeds, or they are `Lost`.
 //! No state of theirs is sent that was read while a commit of theirs was undecided, or before: it
-//! fits only one outcome.
+//! fits only one outcome. Nor do they leave with a state that counts on an undecided or refused trade.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
@@ -66,6 +66,8 @@ struct Holding {
     /// player has already: that state is only half of it.
     exchanges: u64,
     exchanges_saved: u64,
+    /// Their state in the last exchange, if that was a save.
+    half: Option<Json>,
 }
 
 impl Holding {
@@ -77,6 +79,19 @@ impl Holding {
 
     fn is_in_doubt(&self) -> bool {
         self.committing || self.exchanges > self.exchanges_saved
+    }
+
+    /// Whether a trade or mail of theirs may yet be refused.
+    fn awaits_exchange(&self) -> bool {
+        self.saves > 0 && self.is_in_doubt()
+    }
+
+    /// Whether this departure could save half of an exchange.
+    fn would_split(&self, command: &str, entry: &Entry) -> bool {
+        let is_not_undone =
+            command != "logout" && self.saves == 0 && !entry.has_mail() && entry.state == self.half;
+        let has_state = departs(command) && entry.state.is_some();
+        has_state && self.is_in_doubt() && (self.departures > 0 || is_not_undone)
     }
 
     fn bare_entry(&self) -> Entry {
@@ -93,6 +108,12 @@ impl Holding {
 /// The players of a request, as they were when it was made.
 #[derive(Debug, Default)]
 pub(super) struct AffectedPlayers(Vec<Affected>);
+
+impl AffectedPlayers {
+    pub fn ids(&self) -> Vec<PlayerId> {
+        self.0.iter().map(|affected| affected.player.clone()).collect()
+    }
+}
 
 #[derive(Debug)]
 struct Affected {
@@ -161,9 +182,12 @@ impl Holdings {
         self.players.values().map(Holding::logout_entry).collect()
     }
 
-    /// Whether a trade or mail of theirs may yet be refused.
-    pub fn awaits_exchange(&self, player: &PlayerId) -> bool {
-        self.players.get(player).is_some_and(|holding| holding.saves > 0 && holding.is_in_doubt())
+    /// The entry with which a hand-over may send them now. `can_wait` gives the game time to undo a
+    /// refused exchange, and to save them.
+    pub fn hand_over_entry(&self, player: &PlayerId, can_wait: bool) -> Option<Entry> {
+        let holding = self.players.get(player)?;
+        let waits = holding.awaits_exchange() || can_wait && holding.is_in_doubt();
+        (!waits && holding.departures == 0 && !holding.committing).then(|| holding.logout_entry())
     }
 
     fn at(&mut self, player: &PlayerId, epoch: Option<u64>) -> Option<&mut Holding> {
@@ -200,15 +224,15 @@ impl Holdings {
 
     /// Gives the fields that a request may be sent with now, or refuses it.
     pub fn screen(&mut self, command: &str, body: Json, made: Moment) -> Result<Json, Failure> {
-        let is_frozen = |it: &Holding| {
+        let is_frozen = |it: &Holding, entry: &Entry| {
             // If the refusal of a trade or a departure is lost, its repeat could follow a commit.
             let is_behind = command == "commit" && it.trades + it.departures > 0;
-            it.committing || it.committed > made || is_behind
+            it.committing || it.committed > made || is_behind || it.would_split(command, entry)
         };
         let writes = departs(command) || matches!(command, "save" | "commit");
         let entries = if writes { entries(body.as_str()) } else { Vec::new() };
         for entry @ Entry { player, epoch, .. } in &entries {
-            let Some(holding) = self.at(player, *epoch).filter(|it| is_frozen(it)) else {
+            let Some(holding) = self.at(player, *epoch).filter(|it| is_frozen(it, entry)) else {
                 continue;
             };
             if command == "logout" && !entry.has_mail() {
@@ -216,10 +240,33 @@ impl Holdings {
             }
             self.note_exchange(command, &entries);
             return Err(Code::Busy.because(format!(
-                "player {player} waits for the reply to a commit, trade or handoff; try again after that"
+                "player {player} has a commit, trade or handoff that is undecided, or refused and not undone"
             )));
         }
         Ok(body)
+    }
+
+    /// If a departure must wait for a trade or mail, this freezes its players, and gives them.
+    pub fn defer(&mut self, command: &str, body: &Json) -> Option<Vec<Arc<Held>>> {
+        let mut entries = departs(command).then(|| entries(body.as_str()))?;
+        entries.retain(|entry| entry.state.is_some());
+        let awaits =
+            |it: &Entry| self.at(&it.player, it.epoch).is_some_and(|it| it.awaits_exchange());
+        entries.iter().any(awaits).then_some(())?;
+        let freeze = |entry: &Entry| {
+            let holding = self.at(&entry.player, entry.epoch)?;
+            holding.departures += 1;
+            holding.held.status.send_replace(Status::Frozen);
+            Some(Arc::clone(&holding.held))
+        };
+        Some(entries.iter().filter_map(freeze).collect())
+    }
+
+    /// Ends the freeze of `defer`. Each of them needs a `review`.
+    pub fn thaw(&mut self, party: &[Arc<Held>]) {
+        for held in party {
+            self.at(&held.id, Some(held.epoch)).into_iter().for_each(|it| it.departures -= 1);
+        }
     }
 
     fn note_exchange(&mut self, command: &str, entries: &[Entry]) {
@@ -228,7 +275,10 @@ impl Holdings {
             let Some(holding) = self.at(&entry.player, entry.epoch) else { continue };
             let is_ahead =
                 command == "commit" && entry.state.as_ref().is_some_and(|it| holding.has_state(it));
-            holding.exchanges += u64::from(is_trade || is_ahead || entry.has_mail());
+            if is_trade || is_ahead || entry.has_mail() {
+                holding.exchanges += 1;
+                holding.half = entry.state.clone().filter(|_| command == "save");
+            }
         }
     }
 
@@ -376,6 +426,7 @@ impl Holdings {
                 course: None,
                 exchanges: 0,
                 exchanges_saved: 0,
+                half: None,
             };
             self.players.insert(holding.held.id.clone(), holding);
         }
@@ -391,7 +442,7 @@ impl Holdings {
         }
     }
 
-    fn review(&mut self, player: &PlayerId, missing: bool) {
+    pub fn review(&mut self, player: &PlayerId, missing: bool) {
         let Some(holding) = self.players.get_mut(player) else { return };
         holding.missing |= missing;
         match (holding.departures, holding.missing) {

@@ -78,7 +78,8 @@ impl Zone {
         let (autosave, every) = watch::channel(Duration::MAX);
         let driving = driver::run(Arc::clone(&shared), dial, (connection, inbox));
         let saving = Autosave::run(Arc::clone(&shared), every);
-        let driver = tokio::spawn(async { tokio::join!(driving, saving) }).abort_handle();
+        let probing = driver::probe(Arc::clone(&shared));
+        let driver = tokio::spawn(async { tokio::join!(driving, saving, probing) }).abort_handle();
         let [resume, ticket] = [timeouts.resume, timeouts.ticket].map(Duration::from_millis);
         Ok((Self(Arc::new(Handle { shared, driver, autosave, node, resume, ticket })), events))
     }
@@ -199,7 +200,7 @@ impl Zone {
     /// Logs everyone out, unregisters the worlds and disconnects. It waits the `resume` time for a
     /// node that is away, and fails if a player's state could not be saved.
     pub async fn close(&self) -> Result<(), Error> {
-        let worlds = Vec::from_iter(self.state().registrations.worlds.keys().cloned());
+        let worlds = self.state().worlds();
         let made = self.moment();
         let players = self.state().holdings.logout_entries();
         let logouts = players.into_iter().map(|entry| self.ask(made, "logout", entry, true));
@@ -271,7 +272,7 @@ impl Zone {
             _ => Retry::Never,
         };
         let call = Call { command: command.into(), body: to_raw_value(&fields)?.into(), retry };
-        let answer = self.state().ask(call, made)?;
+        let answer = self.state().ask(call, made);
         self.0.shared.queued.notify_one();
         Ok(QueuedCall { shared: &self.0.shared, answer })
     }

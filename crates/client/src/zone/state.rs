@@ -3,7 +3,7 @@
 //!
 //! Every request is settled exactly once. One that is safe to repeat waits through any outage.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use tokio::sync::oneshot;
@@ -13,8 +13,8 @@ use super::events::EventSender;
 use super::holdings::{Action, AffectedPlayers, Holdings, Moment};
 use super::player::Held;
 use super::registrations::{Registrations, world_in};
-use crate::model::Json;
 use crate::model::limits::named;
+use crate::model::{Json, PlayerId, WorldName};
 use crate::wire::Failure;
 use crate::wire::packet::to_body;
 use crate::wire::reply::Done;
@@ -56,13 +56,22 @@ struct Pending {
     waiter: Waiter,
 }
 
+/// A departure that waits for a trade or mail of its players. A player has one at most.
+#[derive(Debug)]
+struct Deferred {
+    call: Call,
+    party: Vec<Arc<Held>>,
+    waiter: oneshot::Sender<Answer>,
+}
+
 #[derive(Debug)]
 pub(super) struct ZoneState {
     pub holdings: Holdings,
     pub registrations: Registrations,
     pub online: bool,
     closed: Option<Lost>,
-    sender: EventSender,
+    pub sender: EventSender,
+    deferred: Vec<Deferred>,
     /// The unanswered requests by serial number. The number is also the request's `op`.
     pending: BTreeMap<u64, Pending>,
     pending_bytes: usize,
@@ -80,6 +89,7 @@ impl ZoneState {
             online: true,
             closed: None,
             sender,
+            deferred: Vec::new(),
             pending: BTreeMap::new(),
             pending_bytes: 0,
             last_serial: 0,
@@ -97,21 +107,55 @@ impl ZoneState {
     }
 
     /// Queues a request whose answer is awaited, and whose fields were made at that moment.
-    pub fn ask(
-        &mut self,
-        mut call: Call,
-        made: Moment,
-    ) -> Result<oneshot::Receiver<Answer>, Error> {
-        call.body = self.holdings.screen(&call.command, call.body, made).map_err(Refusal::ours)?;
+    pub fn ask(&mut self, call: Call, made: Moment) -> oneshot::Receiver<Answer> {
         let (waiter, answer) = oneshot::channel();
-        self.queue(call, Waiter::Game(waiter))?;
-        Ok(answer)
+        self.admit(call, made, waiter);
+        answer
+    }
+
+    fn admit(&mut self, call: Call, made: Moment, waiter: oneshot::Sender<Answer>) {
+        match self.screen(call, made) {
+            Ok(call) => match self.holdings.defer(&call.command, &call.body) {
+                Some(party) => self.deferred.push(Deferred { call, party, waiter }),
+                None => self.queue(call, Waiter::Game(waiter)),
+            },
+            Err(error) => drop(waiter.send(Err(error))),
+        }
+    }
+
+    fn screen(&mut self, mut call: Call, made: Moment) -> Result<Call, Error> {
+        call.body = self.holdings.screen(&call.command, call.body, made).map_err(Refusal::ours)?;
+        self.check(call)
+    }
+
+    /// Gives each deferred departure another try, now that a save has been answered.
+    fn resume_deferred(&mut self, refused: &[PlayerId]) {
+        for Deferred { call, party, waiter } in std::mem::take(&mut self.deferred) {
+            let now = self.holdings.moment();
+            if party.iter().any(|held| refused.contains(&held.id)) {
+                // While they are frozen, `screen` keeps their state back.
+                self.admit(call, now, waiter);
+                self.holdings.thaw(&party);
+            } else {
+                self.holdings.thaw(&party);
+                self.admit(call, now, waiter);
+            }
+            party.iter().for_each(|held| self.holdings.review(&held.id, false));
+        }
+    }
+
+    /// The worlds that the node has, or may be about to have, from this zone.
+    pub fn worlds(&self) -> BTreeSet<WorldName> {
+        let calls = self.pending.values().map(|pending| &pending.call);
+        let asked = calls.filter(|call| call.command == "world-register");
+        let asked = asked.filter_map(|call| world_in(&call.body).ok());
+        self.registrations.worlds.keys().cloned().chain(asked).collect()
     }
 
     pub fn autosave(&mut self, body: Json) -> Result<oneshot::Receiver<Answer>, Error> {
         let (waiter, answer) = oneshot::channel();
         let call = Call { command: "save".into(), body, retry: Retry::Never };
-        self.queue(call, Waiter::Autosave(waiter))?;
+        self.queue(self.check(call)?, Waiter::Autosave(waiter));
         Ok(answer)
     }
 
@@ -122,16 +166,21 @@ impl ZoneState {
 
     /// Queues a request of the library's own, which a full queue must not keep out.
     fn post(&mut self, command: String, body: Json, retry: Retry, waiter: Waiter) {
-        if let Err(error) = self.queue(Call { command, body, retry }, waiter) {
-            report(&error);
+        match self.check(Call { command, body, retry }) {
+            Ok(call) => self.queue(call, waiter),
+            Err(error) => report(&error),
         }
     }
 
-    fn queue(&mut self, call: Call, waiter: Waiter) -> Result<(), Error> {
+    fn check(&self, call: Call) -> Result<Call, Error> {
         self.closed.clone().map_or(Ok(()), Err)?;
         // The node ends the connection at a longer frame, and would again at each repeat.
         let size = call.command.len() + call.body.size() + ENVELOPE_BYTES;
         Failure::check_size("the request", size, named::FRAME_BYTES).map_err(Refusal::ours)?;
+        Ok(call)
+    }
+
+    fn queue(&mut self, call: Call, waiter: Waiter) {
         self.last_serial += 1;
         self.pending_bytes += call.body.size();
         self.resuming += usize::from(matches!(waiter, Waiter::Resumption));
@@ -142,7 +191,6 @@ impl ZoneState {
         };
         self.pending.insert(self.last_serial, Pending { call, affected, waiter });
         self.unsent.push_back(self.last_serial);
-        Ok(())
     }
 
     pub fn next_unsent(&mut self) -> Option<(u64, Call)> {
@@ -165,7 +213,11 @@ impl ZoneState {
     pub fn settle(&mut self, serial: u64, outcome: Result<Packet, Error>) {
         let Some(Pending { call, affected, waiter }) = self.pending.remove(&serial) else { return };
         self.pending_bytes -= call.body.size();
+        let refused = if outcome.is_err() { affected.ids() } else { Vec::new() };
         let granted = self.holdings.answered((&call.command, &call.body), affected, &outcome);
+        if call.command == "save" {
+            self.resume_deferred(&refused);
+        }
         if let Ok(reply) = &outcome
             && let Err(error) = self.succeeded(&call, reply)
         {
