@@ -22,6 +22,13 @@ export interface Clan {
 const clanKey = (name: string) => `clan/${name.normalize("NFKC").toLowerCase()}`;
 const memberKey = ({ player }: Visitor) => `member/${player.id}`;
 
+/** Who is now in a clan that a menu has shown. It may have ended since, or the visitor have left it. */
+function membersOf({ home }: Clan, value: unknown, { player: { id } }: Visitor): Clan["members"] {
+  const now = value as Clan | null;
+  if (now?.home !== home || !now.members.some(({ player }) => player === id)) throw new Objection("You are not in that clan any more.");
+  return now.members;
+}
+
 export class Clans {
   constructor(private readonly zone: Pick<Zone, "call" | "update">) {}
 
@@ -59,11 +66,12 @@ export class Clans {
     });
   }
 
-  /** The last to leave ends the clan, and takes its coins. */
-  async leave(visitor: Visitor, { name, home }: Clan): Promise<void> {
-    const { coins } = await this.zone.call("container-get", { container: home });
-    await this.zone.update<Clan>([clanKey(name), memberKey(visitor)], ([clan]) => {
-      const members = clan?.value?.members.filter(({ player }) => player !== visitor.player.id) ?? [];
+  /** The last to leave ends the clan, and takes its coins. A container is a record too, so the commit checks that it has no more. */
+  async leave(visitor: Visitor, clan: Clan): Promise<void> {
+    const { name, home } = clan;
+    await this.zone.update([clanKey(name), `$container/${home}`, memberKey(visitor)], ([record, bank]) => {
+      const members = membersOf(clan, record.value, visitor).filter(({ player }) => player !== visitor.player.id);
+      const { coins = 0 } = (bank.value ?? {}) as { coins?: number };
       const ends = members.length === 0;
       const rest = ends ? { delete: true } : { value: { name, home, members } };
       return {
@@ -74,15 +82,18 @@ export class Clans {
     });
   }
 
-  async payIn(visitor: Visitor, { home }: Clan, coins: number): Promise<void> {
-    await this.zone.call("commit", { moves: [{ from: visitor.key, to: { container: home }, coins }], reason: "a clan's bank" });
+  async payIn(visitor: Visitor, clan: Clan, coins: number): Promise<void> {
+    await this.zone.update([clanKey(clan.name)], ([record]) => {
+      membersOf(clan, record.value, visitor);
+      return { moves: [{ from: visitor.key, to: { container: clan.home }, coins }], reason: "a clan's bank" };
+    });
   }
 
   /** The commit checks the record that it has read, so only one who is chief at that very moment gets coins. */
-  async drawOut(visitor: Visitor, { name, home }: Clan, coins: number): Promise<void> {
-    await this.zone.update<Clan>([clanKey(name)], ([clan]) => {
-      if (clan?.value?.members[0]?.player !== visitor.player.id) throw new Objection("Only the chief draws from the bank.");
-      return { moves: [{ from: { container: home }, to: visitor.key, coins }], reason: "a clan's bank" };
+  async drawOut(visitor: Visitor, clan: Clan, coins: number): Promise<void> {
+    await this.zone.update([clanKey(clan.name)], ([record]) => {
+      if (membersOf(clan, record.value, visitor)[0]?.player !== visitor.player.id) throw new Objection("Only the chief draws from the bank.");
+      return { moves: [{ from: { container: clan.home }, to: visitor.key, coins }], reason: "a clan's bank" };
     });
   }
 

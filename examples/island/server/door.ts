@@ -28,15 +28,14 @@ export async function openDoor(world: World): Promise<void> {
   new WebSocketServer({ server, maxPayload: ORDER_BYTES }).on("connection", (socket) => attend(world, socket));
 
   zone.gatekeeper.add({
-    // From the login server, which is about to take this player.
-    call: ({ call, data }) => {
-      visitors.get(data as string)?.dismiss({ c: "leave", why: "elsewhere" });
-      world.background(zone.call("world-answer", { call, data: null }));
+    evict: ({ player, epoch, reason, by_login }) => {
+      const visitor = visitors.get(player);
+      if (visitor?.player.epoch === epoch && reason === "kicked") visitor.dismiss({ c: "leave", why: by_login ? "elsewhere" : "kicked" });
     },
-    "player-lost": ({ player, reason }) => {
+    "player-lost": ({ player }) => {
       const visitor = visitors.get(player.id);
       if (visitor?.player !== player) return;
-      visitor.dismiss(reason === "kicked" ? { c: "leave", why: "kicked" } : undefined);
+      visitor.dismiss();
       remove(world, visitor);
     },
     // A new build has this world's name. To a page, that is one more crossing.

@@ -5,7 +5,7 @@ import { readFile } from "node:fs/promises";
 import type { IncomingMessage } from "node:http";
 import { text } from "node:stream/consumers";
 
-import { type LoginRequest, MeshError, connect, isRefusal } from "zonemesh";
+import { MeshError, connect, isRefusal } from "zonemesh";
 
 import { HOME, MAP, NAME } from "../shared/rules.js";
 import { Accounts } from "./accounts.js";
@@ -47,24 +47,12 @@ async function logIn(form: URLSearchParams): Promise<Answer> {
 async function board(session: string): Promise<Answer> {
   const holder = await accounts.holderOf(session);
   if (!holder) return EXPIRED;
-  const player = await takeOver(holder);
+  const player = await zone.login({ ...holder, kick: true });
   try {
     const { address, ticket } = await player.handoff({ map: MAP, ...(player.state?.at ?? HOME), y: 0 });
     return [200, { address, ticket }];
   } finally {
     if (player.status === "held") await player.logout();
-  }
-}
-
-/** An eviction does not say who caused it. So a zone that has the player hears first that this is no operator. */
-async function takeOver(holder: LoginRequest) {
-  try {
-    return await zone.login(holder);
-  } catch (error) {
-    if (!isRefusal(error, "already-online")) throw error;
-    const { world } = error.fields;
-    if (world && world !== WORLD) await zone.call("world-call", { world, data: holder.player }).catch(() => undefined);
-    return await zone.login({ ...holder, kick: true });
   }
 }
 

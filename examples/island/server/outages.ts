@@ -1,11 +1,7 @@
-// Tells the pages while the node or the vault is away. A frozen node closes no connection, so the zone pings it.
-
-import { setTimeout as sleep } from "node:timers/promises";
+// Tells the pages while the node or the vault is away.
 
 import type { World } from "./world.js";
 
-const PING_MS = 1_000;
-const SILENCE_MS = 2_000;
 const NODE_AWAY = "This zone's node is away. You can walk on, and nothing is lost.";
 const VAULT_AWAY = "The island's vault is away. Trades and crossings wait for it, and nothing is lost.";
 
@@ -25,16 +21,10 @@ export function reportOutages(world: World): void {
       // The next connection is told if the vault is still away.
       note("vault", false);
     },
+    resumed: () => note("node", false),
+    "node-silent": () => note("node", true),
+    "node-back": () => note("node", false),
     "vault-away": () => note("vault", true),
     "vault-back": () => note("vault", false),
   });
-
-  const ping = async () => {
-    const silence = setTimeout(() => note("node", true), SILENCE_MS);
-    await zone.call("ping").then(() => note("node", false), () => undefined);
-    clearTimeout(silence);
-    await sleep(PING_MS);
-    void ping();
-  };
-  void ping();
 }

@@ -1,11 +1,16 @@
 // The launcher, the login server and a zone, given what no page of ours would send.
 
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
 
 import { WebSocket } from "ws";
+import { type Zone, connect } from "zonemesh";
 
+import { Clans } from "../server/clans.js";
 import { DROPS } from "../server/ground.js";
+import type { Visitor } from "../server/visitor.js";
 import { Bot, post } from "./bot.js";
 import { Island, until } from "./island.js";
 
@@ -75,6 +80,31 @@ await test("on another address of this machine", async (t) => {
     }
     ann.send({ c: "say", speech: "still here" });
     await ann.hears(/still here/);
+  });
+
+  await t.test("no coin is stranded in a clan that ends, whenever it is paid in", async (t) => {
+    const read = (file: string) => readFileSync(join(island.folder, "alpha", file), "utf8");
+    const zone = await connect({ address: /^listen = "(.+)"/m.exec(read("peers.toml"))?.[1], token: read("keys/zone.token") });
+    t.after(() => zone.close());
+    await zone.register({ world: "Keep", address: "127.0.0.1:1" });
+    const member = async (id: string) => {
+      const player = await zone.login({ player: id });
+      const key = { player: id, epoch: player.epoch };
+      await zone.call("coins-grant", { ...key, coins: 50 });
+      return { player, key } as Visitor;
+    };
+    const [eve, fay, clans] = [await member("eve"), await member("fay"), new Clans(zone)];
+    await clans.found(eve, "Moles");
+    await clans.join(fay, "Moles");
+    const clan = (await clans.of(eve)) ?? assert.fail();
+    const overtaken: Zone["update"] = async (keys, decide) => {
+      await clans.payIn(fay, clan, 7);
+      await clans.leave(fay, clan);
+      return await zone.update(keys, decide);
+    };
+    await new Clans({ call: zone.call.bind(zone), update: overtaken }).leave(eve, clan);
+    await assert.rejects(clans.payIn(fay, clan, 1), /not in that clan/);
+    assert.deepEqual([await clans.coins(clan), (await zone.call("inventory", { player: "eve" })).coins], [0, 37]);
   });
 
   await t.test("a second launcher leaves a running island alone", async (t) => {
