@@ -11,7 +11,7 @@ export default [
     languageOptions: { ...config.languageOptions, parserOptions: { projectService: true } },
   })),
   {
-    files: ["clients/**/*.{js,mjs}", "examples/island/*.mjs"],
+    files: ["clients/**/*.{js,mjs}", "examples/island/*.mjs", "tests/**/*.mjs"],
     languageOptions: { globals: globals.node },
     rules: js.configs.recommended.rules,
   },

@@ -10,10 +10,9 @@ use serde_json::{Value, json};
 use tokio::runtime::Handle;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
-use zonemesh::cli::demo::cluster::Host;
 
 use super::market::list;
-use super::stall::{PAUSE, Stall};
+use super::stall::{PAUSE, Stall, Stalls};
 use crate::support::{Mesh, PATIENCE, eventually_eq, merged};
 
 const BANKERS: usize = 10;
@@ -39,17 +38,21 @@ pub struct Bank {
 }
 
 impl Bank {
-    pub fn open(mesh: &Mesh, hosts: &[Host], seed: u64) -> Self {
+    pub fn open(mesh: &Mesh, stalls: &Stalls, seed: u64) -> Self {
         mesh.settle();
         mesh.nodes[0].operator().ok("map-create", json!({"map": MAP}));
         let (books, mut rng) = (Arc::default(), Rng::with_seed(seed));
         let banker = |number| Banker {
             player: format!("banker{number}"),
-            stalls: Stall::pair("counter", number, hosts),
+            stalls: stalls.pair("counter", number),
             books: Arc::clone(&books),
             rng: rng.fork(),
         };
         Self { bankers: (0..BANKERS).map(banker).map(Banker::work).collect(), books }
+    }
+
+    pub fn assert_sound(&mut self) {
+        self.bankers.try_join_next().transpose().unwrap();
     }
 
     /// On a healed mesh, holds every place against the books, and gives the figures.

@@ -7,12 +7,16 @@ use std::fmt;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
+use serde_json::Value;
 
 use super::NODES;
 use super::game::Game;
-use crate::support::{Link, MariaDb, Mesh, database_url};
+use super::logs::Logs;
+use super::town::Town;
+use crate::support::{Link, MariaDb, Mesh, Node, database_url};
 
-/// Never killed, so that one process lives long enough for a leak to show.
+/// Never killed, so that one process lives long enough for a leak to show. It has no vote, so that
+/// the leader can always be wiped.
 pub const SURVIVOR: &str = NODES[4];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,18 +24,25 @@ enum Kind {
     Kill,
     /// Kills a node, and deletes its state folder. Its zones live on.
     Wipe,
+    /// Does that to the node that serves the vault.
+    WipeLeader,
     Freeze,
     Cut,
     Stall,
     /// Cuts every link of a node, which leaves it no relay either.
     Isolate,
     ZoneCrash,
+    /// SIGKILL for zones of the town.
+    ZoneKill,
+    /// New builds for zones of the town.
+    Rollout,
     KillDatabase,
     CutDatabase,
     StallDatabase,
 }
 
 const DATABASE_DECK: [Kind; 3] = [Kind::KillDatabase, Kind::CutDatabase, Kind::StallDatabase];
+const TOWN_DECK: [Kind; 2] = [Kind::ZoneKill, Kind::Rollout];
 
 /// The vault's database, and the network to it.
 pub struct Database {
@@ -47,9 +58,9 @@ impl Database {
     }
 }
 
-const DECK: [Kind; 9] = {
+const DECK: [Kind; 10] = {
     use Kind::*;
-    [Kill, Kill, Wipe, Freeze, Cut, Stall, Isolate, ZoneCrash, ZoneCrash]
+    [Kill, Kill, Wipe, WipeLeader, Freeze, Cut, Stall, Isolate, ZoneCrash, ZoneCrash]
 };
 
 struct Fault {
@@ -60,11 +71,12 @@ struct Fault {
     until: Instant,
 }
 
-pub struct Faults {
+pub struct Faults<'a> {
     rng: Rng,
-    start: Instant,
+    logs: &'a Logs,
     next: Instant,
     database: Option<Database>,
+    pub town: Option<Town>,
     deck: Vec<Kind>,
     active: Vec<Fault>,
     dealt: BTreeMap<Kind, u32>,
@@ -72,13 +84,14 @@ pub struct Faults {
     wiped: Option<&'static str>,
 }
 
-impl Faults {
-    pub fn new(seed: u64, database: Option<Database>) -> Self {
+impl<'a> Faults<'a> {
+    pub fn new(seed: u64, logs: &'a Logs, database: Option<Database>, town: Option<Town>) -> Self {
         Self {
             rng: Rng::with_seed(seed),
-            start: Instant::now(),
+            logs,
             next: Instant::now() + Duration::from_secs(1),
             database,
+            town,
             deck: Vec::new(),
             active: Vec::new(),
             dealt: BTreeMap::new(),
@@ -87,11 +100,17 @@ impl Faults {
     }
 
     fn kinds(&self) -> Vec<Kind> {
-        DECK.into_iter().chain(self.database.iter().flat_map(|_| DATABASE_DECK)).collect()
+        let database = self.database.iter().flat_map(|_| DATABASE_DECK);
+        DECK.into_iter().chain(database).chain(self.town.iter().flat_map(|_| TOWN_DECK)).collect()
     }
 
-    pub fn all_seen(&self) -> bool {
-        self.kinds().iter().all(|kind| self.dealt.contains_key(kind))
+    pub fn unseen(&self) -> impl Iterator<Item = String> {
+        let unseen = self.kinds().into_iter().filter(|kind| !self.dealt.contains_key(kind));
+        unseen.map(|kind| format!("{kind:?}"))
+    }
+
+    pub fn total(&self) -> u32 {
+        self.dealt.values().sum()
     }
 
     pub fn tick(&mut self, mesh: &mut Mesh, game: &mut Game) {
@@ -122,39 +141,49 @@ impl Faults {
         }
     }
 
-    fn strike(&mut self, mesh: &mut Mesh, game: &mut Game) {
-        if self.deck.is_empty() {
-            self.deck = self.kinds();
-            self.rng.shuffle(&mut self.deck);
-        }
+    /// The first card that can be played, and a node for it. A wipe keeps its turn until the vault
+    /// can spare a disk.
+    fn draw(&mut self, mesh: &Mesh) -> Option<(Kind, &'static str)> {
+        let is_struck = |name: &&str| self.active.iter().any(|fault| fault.node == *name);
+        let free = Vec::from_iter(NODES.into_iter().filter(|name| !is_struck(name)));
         self.wiped.take_if(|name| {
-            let is_struck = self.active.iter().any(|fault| fault.node == *name);
-            !is_struck && mesh[*name].cli(&["status"]).stdout.contains("would survive the loss")
+            let status = || mesh[*name].cli(&["status"]).stdout;
+            self.database.is_some()
+                || free.contains(name) && status().contains("would survive the loss")
         });
-        let kind = match self.deck.pop().unwrap() {
-            Kind::Wipe if self.wiped.is_some() && self.database.is_none() => Kind::Kill,
-            kind => kind,
+        if self.deck.iter().all(|kind| matches!(kind, Kind::Wipe | Kind::WipeLeader)) {
+            let mut more = self.kinds();
+            more.retain(|kind| !self.deck.contains(kind));
+            self.rng.shuffle(&mut more);
+            self.deck.extend(more);
+        }
+        let can_strike = |kind, name: &&str| match kind {
+            Kind::Wipe | Kind::WipeLeader if self.wiped.is_some() => false,
+            Kind::WipeLeader => is_leader(&mesh[*name]),
+            Kind::Kill | Kind::Wipe => *name != SURVIVOR,
+            _ => true,
         };
-        let spared = |name: &&str| {
-            self.active.iter().any(|fault| fault.node == *name)
-                || (matches!(kind, Kind::Kill | Kind::Wipe) && *name == SURVIVOR)
-        };
-        let candidates = Vec::from_iter(NODES.into_iter().filter(|name| !spared(name)));
-        let Some(node) = self.rng.choice(candidates) else {
-            return self.deck.push(kind);
-        };
+        let (place, node) = self.deck.iter().enumerate().find_map(|(place, &kind)| {
+            let nodes = Vec::from_iter(free.iter().copied().filter(|name| can_strike(kind, name)));
+            Some((place, self.rng.choice(nodes)?))
+        })?;
+        Some((self.deck.remove(place), node))
+    }
+
+    fn strike(&mut self, mesh: &mut Mesh, game: &mut Game) {
+        let Some((kind, node)) = self.draw(mesh) else { return };
         let peers = Vec::from_iter(NODES.into_iter().filter(|peer| *peer != node));
         let peer = self.rng.choice(peers).unwrap();
         // Some end before a peer would notice them, and some after.
         let lasting = Duration::from_millis(match kind {
-            Kind::Kill | Kind::Wipe => self.rng.u64(..2000),
+            Kind::Kill | Kind::Wipe | Kind::WipeLeader => self.rng.u64(..2000),
             _ => self.rng.u64(200..4500),
         });
 
         let mut what = format!("{node} for {lasting:.1?}");
         match kind {
             Kind::Kill => mesh[node].kill(),
-            Kind::Wipe => {
+            Kind::Wipe | Kind::WipeLeader => {
                 mesh[node].kill();
                 mesh[node].wipe();
                 self.wiped = Some(node);
@@ -171,36 +200,43 @@ impl Faults {
                 what = world.name.clone();
                 game.restart(world);
             }
+            Kind::ZoneKill => what = self.town.as_mut().unwrap().kill(&mut self.rng),
+            Kind::Rollout => what = self.town.as_mut().unwrap().roll_out(&mut self.rng),
         }
         if matches!(kind, Kind::Cut | Kind::Stall) {
             what = format!("{peer} - {what}");
         }
-        println!("{:6.1}s {kind:?} {what}", self.start.elapsed().as_secs_f64());
+        self.logs.note_fault(&format!("{kind:?} {what}"));
         *self.dealt.entry(kind).or_default() += 1;
-        if kind != Kind::ZoneCrash {
+        if !matches!(kind, Kind::ZoneCrash | Kind::ZoneKill | Kind::Rollout) {
             let until = self.next + lasting;
             self.active.push(Fault { kind, node, peer, until });
         }
     }
 }
 
+/// By its own word. One that is still starting gives none.
+fn is_leader(node: &Node) -> bool {
+    let status = serde_json::from_str::<Value>(&node.cli(&["call", "mesh-status"]).stdout);
+    status.is_ok_and(|status| status["vault_host"] == node.name)
+}
+
 impl Fault {
     fn mend(self, mesh: &mut Mesh, database: &mut Option<Database>) {
         match self.kind {
-            Kind::Kill | Kind::Wipe => mesh[self.node].spawn(),
+            Kind::Kill | Kind::Wipe | Kind::WipeLeader => mesh[self.node].spawn(),
             Kind::Freeze => mesh[self.node].thaw(),
             Kind::Cut | Kind::Stall => mesh.link(self.node, self.peer).heal(),
             Kind::Isolate => mesh.links_of(self.node).for_each(Link::heal),
             Kind::KillDatabase => database.as_mut().unwrap().server.spawn(),
             Kind::CutDatabase | Kind::StallDatabase => database.as_ref().unwrap().link.heal(),
-            Kind::ZoneCrash => {}
+            Kind::ZoneCrash | Kind::ZoneKill | Kind::Rollout => {}
         }
     }
 }
 
-impl fmt::Display for Faults {
+impl fmt::Display for Faults<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let total: u32 = self.dealt.values().sum();
-        write!(f, "{total} faults {:?}", self.dealt)
+        write!(f, "{} faults {:?}", self.total(), self.dealt)
     }
 }

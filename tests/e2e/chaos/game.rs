@@ -99,7 +99,12 @@ impl Game {
         }
         let mut oracle = self.oracle();
         count.found.iter().for_each(|player| _ = oracle.given("count", player.arrival()));
-        println!("{oracle}{} players, {} coins", count.found.len(), count.coins);
+        println!(
+            "the crowd:\n{}{} players, {} coins",
+            oracle.tally,
+            count.found.len(),
+            count.coins
+        );
         oracle.assert_sound();
         assert_eq!(count.faults(), [""; 0]);
         assert_eq!(count.found.len(), self.names.len());

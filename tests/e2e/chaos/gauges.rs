@@ -64,6 +64,17 @@ impl Gauges {
         self.vault.bytes.push(copies.max().unwrap_or(0));
     }
 
+    /// For the line of progress.
+    pub fn latest(&self) -> String {
+        let mib = |gauge: &Gauge| gauge.bytes.last().map_or(0.0, |&bytes| bytes as f64 / MIB);
+        let [memory, stores] =
+            [0, 1].map(|it| self.nodes.iter().map(|node| mib(&node[it])).sum::<f64>());
+        format!(
+            "MiB: {memory:.0} of memory, {stores:.0} of stores, {:.0} of vault",
+            mib(&self.vault)
+        )
+    }
+
     /// The last third of a long run may need little more than what came before it. The store
     /// of a node that is killed shows no trend: a wipe empties it, and each start keeps its replies for
     /// `op` for their whole time again, so it peaks wherever restarts come close together.

@@ -9,9 +9,9 @@ use std::sync::{Arc, Mutex};
 use fastrand::Rng;
 use serde_json::{Value, json};
 use tokio::task::JoinSet;
-use zonemesh::cli::demo::cluster::Host;
 
 use super::merchant::{self, COMMANDS, MERCHANTS, STANDING_SHOP};
+use super::stall::Stalls;
 use crate::support::{Mesh, Zone, eventually, eventually_eq};
 
 /// How much there is of each currency, of each kind with each `data`, and of each letter's `data`.
@@ -56,14 +56,14 @@ pub fn list(value: &Value) -> &[Value] {
 #[derive(Default)]
 pub struct Books {
     due: Count,
-    successes: BTreeMap<String, u64>,
+    succeeded: BTreeSet<String>,
     pub closing: bool,
 }
 
 impl Books {
     /// Enters a request that has succeeded.
     pub fn enter(&mut self, command: &str, asked: &Value, reply: &Value) {
-        *self.successes.entry(command.into()).or_default() += 1;
+        self.succeeded.insert(command.into());
         let due = &mut self.due;
         match command {
             "coins-grant" | "item-create" => due.add_goods(asked, 1),
@@ -113,10 +113,16 @@ impl Market {
         }
     }
 
-    pub fn open(hosts: &[Host], seed: u64) -> Self {
+    pub fn open(stalls: &Stalls, seed: u64) -> Self {
         let (books, mut rng) = (Arc::default(), Rng::with_seed(seed));
-        let trade = |number| merchant::trade(number, hosts.into(), Arc::clone(&books), rng.fork());
+        let trade = |number| {
+            merchant::trade(number, stalls.pair("stall", number), Arc::clone(&books), rng.fork())
+        };
         Self { merchants: (0..MERCHANTS).map(trade).collect(), books }
+    }
+
+    pub fn assert_sound(&mut self) {
+        self.merchants.try_join_next().transpose().unwrap();
     }
 
     /// On a healed mesh, waits until the vault agrees with the books, and gives the figures.
@@ -124,7 +130,7 @@ impl Market {
         let books = || self.books.lock().unwrap();
         let untried = || {
             let books = books();
-            Vec::from_iter(COMMANDS.into_iter().filter(|name| !books.successes.contains_key(*name)))
+            Vec::from_iter(COMMANDS.into_iter().filter(|name| !books.succeeded.contains(*name)))
         };
         eventually_eq(untried, [""; 0]);
         books().closing = true;
@@ -134,7 +140,7 @@ impl Market {
         });
         let (books, mut operator) = (books(), mesh.nodes[0].operator());
         eventually_eq(|| take_stock(&mut operator).map(|it| it.beyond(&books.due)), Some(vec![]));
-        format!("market: {} goods counted, after {:?}", books.due.0.len(), books.successes)
+        format!("market: {} goods counted, and they add up", books.due.0.len())
     }
 }
 

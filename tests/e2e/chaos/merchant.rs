@@ -5,7 +5,6 @@ use std::sync::{Arc, Mutex};
 use fastrand::Rng;
 use serde_json::{Value, json};
 use tokio::time::sleep;
-use zonemesh::cli::demo::cluster::Host;
 
 use super::market::{Books, list};
 use super::stall::{PAUSE, Stall};
@@ -56,8 +55,7 @@ struct Merchant {
     rng: Rng,
 }
 
-pub async fn trade(number: usize, hosts: Vec<Host>, books: Arc<Mutex<Books>>, rng: Rng) {
-    let stalls = Stall::pair("stall", number, &hosts);
+pub async fn trade(number: usize, stalls: [Stall; 2], books: Arc<Mutex<Books>>, rng: Rng) {
     let mut merchant = Merchant { player: name(number), stalls, books, rng };
     while !merchant.books.lock().unwrap().closing {
         merchant.act().await;

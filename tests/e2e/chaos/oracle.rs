@@ -11,8 +11,10 @@ use serde::{Deserialize, Serialize};
 use zonemesh::cli::demo::count::STARTING_COINS;
 use zonemesh::client::{Error, Packet};
 
+use super::tally::Tally;
+
 /// The refusals that a zone with no mistake in it must expect.
-const EVERYDAY: [&str; 9] = [
+pub const EVERYDAY: [&str; 9] = [
     "already-online",
     "bad-ticket",
     "busy",
@@ -62,7 +64,7 @@ impl Stay {
 #[derive(Default)]
 pub struct Oracle {
     lives: BTreeMap<String, BTreeMap<u64, Stay>>,
-    tally: BTreeMap<String, u64>,
+    pub tally: Tally,
     violations: Vec<String>,
 }
 
@@ -95,9 +97,9 @@ impl Oracle {
 
     pub fn answered(&mut self, world: &str, command: &str, error: Option<&Error>) {
         match error {
-            None => self.tally(command),
+            None => self.tally.add(command, None),
             Some(Error::Refused(refusal)) if EVERYDAY.contains(&refusal.code.as_str()) => {
-                self.tally(format!("{command}: {}", refusal.code));
+                self.tally.add(command, Some(&refusal.code));
             }
             // The library repeats all other requests until they have a reply.
             Some(Error::Lost(_)) if matches!(command, "speak" | "handshake-answer") => {}
@@ -110,12 +112,8 @@ impl Oracle {
         self.violations.push(format!("{world}: {fault}"));
     }
 
-    pub fn tally(&mut self, what: impl Into<String>) {
-        *self.tally.entry(what.into()).or_default() += 1;
-    }
-
     pub fn handoffs(&self) -> u64 {
-        self.tally.get("handoff").copied().unwrap_or(0)
+        self.tally.successes("handoff")
     }
 
     #[track_caller]
@@ -164,13 +162,6 @@ impl Oracle {
             let created = Stay::new("nowhere", Sheet { coins, revision });
             BTreeMap::from([(0, created)])
         })
-    }
-}
-
-impl fmt::Display for Oracle {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut tally = self.tally.iter();
-        tally.try_for_each(|(what, times)| writeln!(f, "{times:8} {what}"))
     }
 }
 

@@ -58,7 +58,7 @@ pub async fn run(world: World, servers: Arc<Servers>) {
         match error {
             // The node may not have seen the last run's connection end.
             _ if error.code() == Some(Code::WorldTaken) => {
-                servers.oracle.lock().unwrap().tally("world-register: world-taken");
+                servers.oracle.lock().unwrap().tally.add("world-register", Some("world-taken"));
             }
             Error::Connect { .. } => {}
             Error::Lost(cause) if is_outage(&cause) => {}
@@ -99,13 +99,13 @@ impl Server {
                 }
                 Event::Node(_) => {}
                 Event::Resumed => {
-                    self.oracle().tally("resumed");
+                    self.oracle().tally.add("resumed", None);
                     for resident in self.residents() {
                         tasks.spawn(Arc::clone(self).load(resident));
                     }
                 }
                 Event::PlayerLost { reason, .. } => {
-                    self.oracle().tally(format!("lost: {reason:?}"))
+                    self.oracle().tally.add(&format!("lost: {reason:?}"), None)
                 }
                 Event::Disconnected(cause) if is_outage(&cause) => {}
                 Event::WorldLost { refusal, .. } => return Err(refusal.into()),
