@@ -207,7 +207,8 @@ impl Node {
     /// Deletes the state of a stopped node, as the loss of its disk would.
     pub fn wipe(&self) {
         assert!(!self.is_running(), "{} is still running", self.name);
-        fs::remove_dir_all(self.state()).unwrap();
+        // An instance outlives its node, and may be making its log just now.
+        eventually("the state is deleted", || fs::remove_dir_all(self.state()).is_ok());
     }
 
     /// What all its runs have printed.

@@ -1,9 +1,9 @@
 //! Five real nodes, a thousand players on the client library and every service, under a fault every
 //! second or two.
 //!
-//! `CHAOS_SECONDS` sets the length, and `CHAOS_SEED` the faults and the players' choices. The
-//! timing is the machine's own, so a seed makes a failure likely again, not certain. `.ci/chaos` is
-//! the full run.
+//! `CHAOS_SECONDS` sets the length, `CHAOS_PLAYERS` the crowd's size, and `CHAOS_SEED` the faults and
+//! the players' choices. The timing is the machine's own, so a seed makes a failure likely again, not
+//! certain. `.ci/chaos` is the full run.
 
 mod bank;
 mod chat;
@@ -44,10 +44,9 @@ use self::town::Town;
 use crate::support::{Mesh, Node, PATIENCE, ZONE_TOKEN, eventually};
 
 const NODES: [&str; 5] = ["alpha", "beta", "gamma", "delta", "epsilon"];
-const PLAYERS: usize = 1000;
-/// With this many for each second of its length, the full run has over 100,000. A slow machine
+/// A run has a handoff for each player and each so many seconds of its length. A slow machine
 /// takes longer to reach them; it does not fail.
-const HANDOFFS_A_SECOND: u64 = 167;
+const SECONDS_A_HANDOFF: u64 = 6;
 /// The mean time between two actions of one player.
 const PAUSE: Duration = Duration::from_millis(if cfg!(debug_assertions) { 1600 } else { 1150 });
 const TICK: Duration = Duration::from_millis(50);
@@ -81,8 +80,9 @@ fn run_as_set(extras: Extras) {
     let setting = |name| env::var(name).ok().map(|text| text.parse().expect(name));
     let seconds = setting("CHAOS_SECONDS").unwrap_or(12);
     let seed = setting("CHAOS_SEED").unwrap_or(1);
-    println!("CHAOS_SECONDS={seconds} CHAOS_SEED={seed}");
-    with_runtime(|| run(seconds, seed, extras));
+    let players = setting("CHAOS_PLAYERS").unwrap_or(1000);
+    println!("CHAOS_SECONDS={seconds} CHAOS_SEED={seed} CHAOS_PLAYERS={players}");
+    with_runtime(|| run(seconds, seed, players, extras));
 }
 
 fn build_mesh(database: Option<&Database>) -> Mesh {
@@ -98,7 +98,7 @@ fn build_mesh(database: Option<&Database>) -> Mesh {
     mesh
 }
 
-fn run(seconds: u64, seed: u64, Extras { database, town }: Extras) {
+fn run(seconds: u64, seed: u64, players: u64, Extras { database, town }: Extras) {
     // The logs are dropped last, so that a failure's last words say where they are.
     let logs;
     let mut mesh = build_mesh(database.as_ref());
@@ -106,8 +106,8 @@ fn run(seconds: u64, seed: u64, Extras { database, town }: Extras) {
     println!("the logs are in {}", logs.folder().display());
     mesh.start_all();
     let stalls = Stalls { hosts: mesh.nodes.iter().map(host).collect(), tally: Tally::default() };
+    let mut game = Game::start(&stalls.hosts, players as usize, PAUSE, seed);
     let town = town.then(|| Town::open(&stalls, logs.folder(), seed));
-    let mut game = Game::start(&stalls.hosts, PLAYERS, PAUSE, seed);
     let chat = Chat::start(&stalls.hosts, seed);
     let mut market = Market::open(&stalls, seed);
     let mut bank = Bank::open(&mesh, &stalls, seed);
@@ -125,7 +125,7 @@ fn run(seconds: u64, seed: u64, Extras { database, town }: Extras) {
         unseen.extend(faults.unseen());
         if start.elapsed() >= length
             && unseen.is_empty()
-            && handoffs(&game) >= seconds * HANDOFFS_A_SECOND
+            && handoffs(&game) >= seconds * players / SECONDS_A_HANDOFF
         {
             break;
         }

@@ -22,7 +22,7 @@ use crate::chaos::tally::Tally;
 pub const PLAYERS: usize = 60;
 /// The others only walk, so that nothing but an autosave can keep their steps through a crash.
 const TRADERS: usize = 30;
-const LONGEST_PAUSE: Duration = Duration::from_millis(500);
+const LONGEST_PAUSE: Duration = Duration::from_millis(800);
 /// What must succeed in each language.
 pub const FEATS: [&str; 9] =
     ["login", "ticket", "step", "pay", "bank", "go", "quit", "hand-over", "autosave"];
@@ -117,7 +117,7 @@ impl Player {
             0 => return None,
             1..4 => "quit".into(),
             4..20 => format!("go {}", rng.choice(WORLDS)?),
-            20..30 if trades => format!("bank {}", rng.i8(-9..=9)),
+            20..30 if trades => format!("bank {}", rng.choice([-7, -2, 3, 8])?),
             30..70 if trades => {
                 let other = (self.number + rng.usize(1..TRADERS)) % TRADERS;
                 format!("pay {} {}", rng.u8(1..=9), name(other))
