@@ -58,9 +58,9 @@ impl Database {
     }
 }
 
-const DECK: [Kind; 10] = {
+const DECK: [Kind; 9] = {
     use Kind::*;
-    [Kill, Kill, Wipe, WipeLeader, Freeze, Cut, Stall, Isolate, ZoneCrash, ZoneCrash]
+    [Kill, Kill, Wipe, WipeLeader, Freeze, Cut, Stall, Isolate, ZoneCrash]
 };
 
 struct Fault {
@@ -91,8 +91,9 @@ impl<'a> Faults<'a> {
             logs,
             next: Instant::now() + Duration::from_secs(1),
             database,
+            // The town's come first, while it is full, so that a short run sees what they leave.
+            deck: town.iter().flat_map(|_| TOWN_DECK).collect(),
             town,
-            deck: Vec::new(),
             active: Vec::new(),
             dealt: BTreeMap::new(),
             wiped: None,

@@ -20,14 +20,17 @@ pub struct Logs {
 }
 
 impl Logs {
-    /// For a mesh that has not been started.
-    pub fn gather(mesh: &Mesh) -> Self {
+    pub fn new() -> Self {
         let folder = TempDir::with_prefix_in("chaos-", env!("CARGO_TARGET_TMPDIR")).unwrap();
+        Self { faults: File::create(folder.path().join(FAULTS)).unwrap(), folder }
+    }
+
+    /// For a mesh that has not been started.
+    pub fn gather(&self, mesh: &Mesh) {
         for node in &mesh.nodes {
-            let log = folder.path().join(format!("{}.log", node.name));
+            let log = self.folder().join(format!("{}.log", node.name));
             symlink(log, node.folder().join("log")).unwrap();
         }
-        Self { faults: File::create(folder.path().join(FAULTS)).unwrap(), folder }
     }
 
     pub fn folder(&self) -> &Path {

@@ -99,10 +99,10 @@ fn build_mesh(database: Option<&Database>) -> Mesh {
 }
 
 fn run(seconds: u64, seed: u64, players: u64, Extras { database, town }: Extras) {
-    // The logs are dropped last, so that a failure's last words say where they are.
-    let logs;
+    // It is dropped last, so that a failure's last words say where the logs are.
+    let logs = Logs::new();
     let mut mesh = build_mesh(database.as_ref());
-    logs = Logs::gather(&mesh);
+    logs.gather(&mesh);
     println!("the logs are in {}", logs.folder().display());
     mesh.start_all();
     let stalls = Stalls { hosts: mesh.nodes.iter().map(host).collect(), tally: Tally::default() };
@@ -116,6 +116,7 @@ fn run(seconds: u64, seed: u64, players: u64, Extras { database, town }: Extras)
     let handoffs = |game: &Game| game.oracle().handoffs();
     // Faults that began before anyone was logged in would have little to strike.
     eventually("players walk", || handoffs(&game) > 0);
+    town.iter().for_each(Town::wait_for_players);
     let mut faults = Faults::new(seed, &logs, database, town);
     let mut gauges = Gauges::new(&mesh);
     let (start, length) = (Instant::now(), Duration::from_secs(seconds));
@@ -159,13 +160,14 @@ fn run(seconds: u64, seed: u64, players: u64, Extras { database, town }: Extras)
     mesh.settle();
 
     game.halt();
-    errands.finish(&mesh);
+    println!("{}", errands.finish());
     faults.town.iter_mut().for_each(|town| println!("{}", town.finish()));
     println!("{}", chat.finish());
     println!("{}", market.finish(&mesh));
     println!("{}", bank.finish());
     let crowd = game.oracle().tally.clone();
     game.assert_all_there();
+    errands::wait_until_no_server_is_left(&mesh);
     println!("all others:\n{}{gauges}", stalls.tally);
     println!("$ zonemesh audit\n{}", mesh.nodes[0].cli(&["audit"]).ok());
     assert_eq!(tally::untried(&[&crowd, &stalls.tally]), [""; 0], "these have never succeeded");

@@ -17,14 +17,14 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use super::stall::{STUCK, Stall, Stalls};
+use super::stall::{PAUSE, STUCK, Stall, Stalls};
 use super::tally::Tally;
 use crate::support::{Mesh, PATIENCE, Player, Server, eventually_eq};
 
 type Script = for<'a> fn(&'a mut Errand) -> BoxFuture<'a, Option<()>>;
 
 /// With the milliseconds between two rounds. Those that start processes, or fill the operators' log,
-/// go slowly.
+/// go slowly. So does the audit: one that is given up counts against `AUDITS` for a minute.
 const ERRANDS: [(&str, u64, Script); 14] = [
     ("scores", 700, |it| stored::scores(it).boxed()),
     ("kept-chat", 700, |it| stored::kept_chat(it).boxed()),
@@ -32,7 +32,7 @@ const ERRANDS: [(&str, u64, Script); 14] = [
     ("maps", 3000, |it| stored::maps(it).boxed()),
     ("tasks", 700, |it| stored::tasks(it).boxed()),
     ("support", 5000, |it| stored::support(it).boxed()),
-    ("audit", 10_000, |it| stored::audit(it).boxed()),
+    ("audit", 30_000, |it| stored::audit(it).boxed()),
     ("ticks", 700, |it| live::ticks(it).boxed()),
     ("movement", 700, |it| live::movement(it).boxed()),
     ("lines", 700, |it| live::lines(it).boxed()),
@@ -60,7 +60,8 @@ struct Errand {
 }
 
 impl Errand {
-    async fn run(mut self, row: usize, tally: Tally, healed: CancellationToken) {
+    /// Gives its name.
+    async fn run(mut self, row: usize, tally: Tally, healed: CancellationToken) -> &'static str {
         let (name, pause, script) = ERRANDS[row];
         let (pause, mut last_chance) = (Duration::from_millis(pause), None);
         loop {
@@ -72,11 +73,11 @@ impl Errand {
             let outcome = outcome.unwrap_or_else(|_| self.fail(name, "is stuck"));
             tally.add(&format!("errand {name}"), outcome.is_none().then_some("given up"));
             match (last_chance, outcome) {
-                (Some(_), Some(())) => return,
+                (Some(_), Some(())) => return name,
                 (Some(end), None) if Instant::now() > end => self.fail(name, "fails when healed"),
                 _ => {}
             }
-            let pause = if healed.is_cancelled() { super::stall::PAUSE } else { pause };
+            let pause = if healed.is_cancelled() { PAUSE } else { pause };
             let idle = async { tokio::join!(self.here.idle(pause), self.there.idle(pause)) };
             tokio::select! {
                 _ = idle => {}
@@ -104,7 +105,7 @@ fn column(entries: &Value, field: &str) -> Value {
 }
 
 pub struct Errands {
-    running: JoinSet<()>,
+    running: JoinSet<&'static str>,
     healed: CancellationToken,
     /// The instances' processes at the last look.
     servers: Vec<Server>,
@@ -141,11 +142,16 @@ impl Errands {
         assert_eq!(Vec::from_iter(forgotten), [""; 0], "instances have outlived their `ttl`");
     }
 
-    /// On a healed mesh, waits until each errand has had a whole round, and every instance has ended.
-    pub fn finish(self, mesh: &Mesh) {
+    /// On a healed mesh, waits until each errand has had a whole round, and says which was slowest.
+    pub fn finish(self) -> String {
+        let start = Instant::now();
         self.healed.cancel();
-        Handle::current().block_on(self.running.join_all());
-        let worlds = || Vec::from_iter(mesh.servers().iter().map(|it| it.world().to_owned()));
-        eventually_eq(worlds, [""; 0]);
+        let last = Handle::current().block_on(self.running.join_all()).pop().unwrap();
+        format!("errands: all have got through, and {last} last, after {:.0?}", start.elapsed())
     }
+}
+
+pub fn wait_until_no_server_is_left(mesh: &Mesh) {
+    let worlds = || Vec::from_iter(mesh.servers().iter().map(|it| it.world().to_owned()));
+    eventually_eq(worlds, [""; 0]);
 }

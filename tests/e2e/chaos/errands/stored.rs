@@ -151,9 +151,9 @@ pub async fn audit(Errand { operator, .. }: &mut Errand) -> Option<()> {
         operator.must(command, &json!({})).await;
     }
     assert_eq!(operator.must("reload", &json!({})).await["changes"], json!([]));
-    let mut page = operator.must("audit", &json!({})).await;
+    let mut page = operator.ask("audit", &json!({})).await?;
     while !page["next"].is_null() {
-        page = operator.must("audit", &json!({"after": page["next"]})).await;
+        page = operator.ask("audit", &json!({"after": page["next"]})).await?;
     }
     let findings = list(&page["findings"]);
     let is_excused = |finding: &Value| finding.as_str().unwrap().contains("was not checked");

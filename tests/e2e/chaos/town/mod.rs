@@ -20,7 +20,7 @@ use zonemesh::cli::demo::count::{STARTING_COINS, create_players};
 
 use self::player::{Doors, FEATS, PLAYERS, Player};
 use super::stall::Stalls;
-use crate::support::{PATIENCE, Port, eventually_eq};
+use crate::support::{PATIENCE, Port, eventually, eventually_eq};
 
 /// Each with its program and its script.
 const LANGUAGES: [(&str, &str, &str); 2] =
@@ -95,6 +95,13 @@ impl Town {
         let players = players.collect();
         let (stalls, logs) = (stalls.clone(), logs.into());
         Self { stalls, logs, builds, replaced: Vec::new(), doors, players, halt }
+    }
+
+    pub fn wait_for_players(&self) {
+        let steps = |language| self.stalls.tally.successes(&format!("{language} step"));
+        eventually("the town is in play", || {
+            LANGUAGES.iter().all(|it| steps(it.0) > PLAYERS as u64)
+        });
     }
 
     /// Kills a zone of each language, and starts it again. Says which.
