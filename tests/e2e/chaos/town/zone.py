@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from zonemesh import Disconnected, Player, Refusal, SharedRecord, Zone
+from zonemesh import Disconnected, Player, Refusal, SharedRecord, Zone, errors
 
 world, port = sys.argv[1:]
 writers: dict[Player, asyncio.StreamWriter] = {}
@@ -115,9 +115,11 @@ async def main() -> None:
     zone.on("world-lost")(lambda _: leaving.set())
     zone.autosave(0.2)
     await asyncio.start_server(partial(serve, zone), "127.0.0.1", port)
-    await zone.register(world, f"127.0.0.1:{port}", replace=True)
-    await leaving.wait()
-    await zone.hand_over(world, redirect)
+    # A node that has only just heard of the old build refuses. The test then starts another.
+    with suppress(errors.WorldTaken):
+        await zone.register(world, f"127.0.0.1:{port}", replace=True)
+        await leaving.wait()
+        await zone.hand_over(world, redirect)
     await zone.close()
 
 
