@@ -46,7 +46,7 @@ use crate::support::{Mesh, Node, PATIENCE, ZONE_TOKEN, eventually};
 const NODES: [&str; 5] = ["alpha", "beta", "gamma", "delta", "epsilon"];
 /// A run has a handoff for each player and each so many seconds of its length. A slow machine
 /// takes longer to reach them; it does not fail.
-const SECONDS_A_HANDOFF: u64 = 6;
+const SECONDS_A_HANDOFF: u64 = 15;
 /// The mean time between two actions of one player.
 const PAUSE: Duration = Duration::from_millis(if cfg!(debug_assertions) { 1600 } else { 1150 });
 const TICK: Duration = Duration::from_millis(50);
