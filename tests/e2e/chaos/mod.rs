@@ -106,6 +106,9 @@ fn run(seconds: u64, seed: u64, players: u64, Extras { database, town }: Extras)
     println!("the logs are in {}", logs.folder().display());
     mesh.start_all();
     let stalls = Stalls { hosts: mesh.nodes.iter().map(host).collect(), tally: Tally::default() };
+    if town {
+        Town::create_players(&stalls.hosts[0]);
+    }
     let mut game = Game::start(&stalls.hosts, players as usize, PAUSE, seed);
     let town = town.then(|| Town::open(&stalls, logs.folder(), seed));
     let chat = Chat::start(&stalls.hosts, seed);

@@ -83,9 +83,13 @@ pub struct Town {
 }
 
 impl Town {
-    pub fn open(stalls: &Stalls, logs: &Path, seed: u64) -> Self {
+    /// For a mesh that is still quiet, since it does not try twice.
+    pub fn create_players(host: &Host) {
         let names = Vec::from_iter((0..PLAYERS).map(player::name));
-        Handle::current().block_on(create_players(&stalls.hosts[0], &names)).unwrap();
+        Handle::current().block_on(create_players(host, &names)).unwrap();
+    }
+
+    pub fn open(stalls: &Stalls, logs: &Path, seed: u64) -> Self {
         let start = |world| Build::start(world, &stalls.hosts[world], logs);
         let builds = Vec::from_iter((0..WORLDS.len()).map(start));
         let doors = Arc::new(Mutex::new(builds.iter().map(|it| it.port.address()).collect()));
