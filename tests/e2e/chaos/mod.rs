@@ -170,7 +170,7 @@ fn run(seconds: u64, seed: u64, players: u64, Extras { database, town }: Extras)
     println!("{}", bank.finish());
     let crowd = game.oracle().tally.clone();
     game.assert_all_there();
-    errands::wait_until_no_server_is_left(&mesh);
+    errands::stop_all_servers(&mesh);
     println!("all others:\n{}{gauges}", stalls.tally);
     println!("$ zonemesh audit\n{}", mesh.nodes[0].cli(&["audit"]).ok());
     assert_eq!(tally::untried(&[&crowd, &stalls.tally]), [""; 0], "these have never succeeded");

@@ -42,12 +42,13 @@ const ERRANDS: [(&str, u64, Script); 14] = [
     ("matches", 2000, |it| live::matches(it).boxed()),
 ];
 
+const TEMPLATES: [&str; 2] = ["cell", "arena"];
 /// The ports are below those that tests reserve for nodes.
 const TEMPLATE: &str = "
 command = ['sh', '-c', 'echo up; exec sleep 150']
 ready = { log = 'up' }
 ports = '10000-14999'
-ttl = '4s'";
+ttl = '20s'";
 const QUEUE: &str = "[[queue]]\nname = 'duel'\ntemplate = 'arena'\ntimeout = '3s'";
 
 struct Errand {
@@ -114,8 +115,7 @@ pub struct Errands {
 impl Errands {
     /// For a mesh that has not been started.
     pub fn configure(mesh: &Mesh) {
-        let templates =
-            ["cell", "arena"].map(|it| format!("[[template]]\nname = '{it}'{TEMPLATE}"));
+        let templates = TEMPLATES.map(|it| format!("[[template]]\nname = '{it}'{TEMPLATE}"));
         let tables = format!("{}\n{QUEUE}", templates.join("\n"));
         mesh.nodes.iter().for_each(|node| node.add_to_config(&tables));
     }
@@ -151,7 +151,13 @@ impl Errands {
     }
 }
 
-pub fn wait_until_no_server_is_left(mesh: &Mesh) {
+/// Each node stops the instances that it knows of, and then no process may be left.
+pub fn stop_all_servers(mesh: &Mesh) {
+    for mut operator in mesh.nodes.iter().map(|node| node.operator()) {
+        for template in TEMPLATES {
+            operator.ok("template-restart", json!({"template": template, "deadline": 0}));
+        }
+    }
     let worlds = || Vec::from_iter(mesh.servers().iter().map(|it| it.world().to_owned()));
     eventually_eq(worlds, [""; 0]);
 }
