@@ -19,8 +19,8 @@ use zonemesh::cli::demo::cluster::Host;
 use zonemesh::cli::demo::count::{STARTING_COINS, create_players};
 
 use self::player::{Doors, FEATS, PLAYERS, Player};
-use super::stall::Stalls;
-use crate::support::{PATIENCE, Port, eventually, eventually_eq};
+use super::stall::{STUCK, Stalls};
+use crate::support::{Port, eventually, eventually_eq};
 
 /// Each with its program and its script.
 const LANGUAGES: [(&str, &str, &str); 2] =
@@ -180,7 +180,7 @@ impl Town {
             let bank = office.must("record-get", &json!({"keys": ["town/bank"]})).await;
             (coins, bank["records"][0]["value"].as_u64().unwrap_or(0))
         };
-        let count = Handle::current().block_on(timeout(PATIENCE, count));
+        let count = Handle::current().block_on(timeout(STUCK, count));
         let (purses, bank) = count.expect("a player of the town got no reply");
         assert_eq!(purses + bank, PLAYERS as u64 * STARTING_COINS, "the town's coins");
         format!("town: {purses} coins in purses and {bank} in the bank, which add up")
