@@ -48,6 +48,35 @@ fn a_disk_that_is_nearly_full_needs_attention_while_the_node_still_serves() {
 
 #[test]
 #[ignore = "needs root and mount"]
+fn records_without_end_leave_room_for_the_players_and_can_be_deleted() {
+    let mut mesh = Mesh::plan(&["alpha"]).build();
+    let node = &mut mesh["alpha"];
+    let _disk = mount_state(node, "200m");
+    node.start();
+    let mut forest = node.world("Forest");
+    let (ann, value) = (forest.login("ann"), "x".repeat(1_000_000));
+    let write =
+        |key: usize| json!({"records": [{"key": key.to_string(), "version": 0, "value": value}]});
+    let mut versions = Vec::new();
+    let refusal = loop {
+        let mut reply = forest.call("commit", write(versions.len()));
+        if reply["status"] == false {
+            break reply;
+        }
+        versions.push(reply["versions"][versions.len().to_string()].take());
+    };
+    assert_eq!(refusal["limit"], "DISK_RESERVE_BYTES", "{refusal}");
+    forest.save(&ann, json!(value));
+
+    for (key, version) in versions.iter().enumerate() {
+        let record = json!({"key": key.to_string(), "version": version, "delete": true});
+        forest.ok("commit", json!({"records": [record]}));
+    }
+    eventually("records are taken again", || forest.call("commit", write(0))["status"] == true);
+}
+
+#[test]
+#[ignore = "needs root and mount"]
 fn a_full_disk_ends_the_node_and_with_room_it_starts_with_all_that_it_acknowledged() {
     let mut mesh = Mesh::plan(&["alpha"]).build();
     let node = &mut mesh["alpha"];

@@ -295,6 +295,9 @@ limits! {
     UNSYNCED_BYTES = 32 * MIB;
     /// Changes that wait for a vault that is away, and again the replies that wait for those.
     JOURNAL_BYTES = 256 * MIB;
+    /// The last room on the vault's disks, which shared data may not take: more than the log that is
+    /// kept for a lagging copy, and what may be written between two looks at the disk.
+    DISK_RESERVE_BYTES = 512 * MIB;
     /// Questions that wait for the vault's disk.
     VAULT_QUEUE = 65_536;
     /// What the vault reads for zones in one transaction, since those replies are all in memory.

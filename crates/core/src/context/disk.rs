@@ -20,6 +20,8 @@ const STALL_TIME: Duration = Duration::from_secs(5);
 pub struct DiskSpace {
     pub free_bytes: u64,
     pub total_bytes: u64,
+    /// What deletions have freed within the vault's file. It is measured only when little is free.
+    pub reusable_bytes: u64,
 }
 
 #[derive(Debug, Default)]
@@ -95,7 +97,8 @@ mod tests {
     #[test]
     fn a_disk_is_nearly_full_at_a_tenth_within_bounds() {
         let is_nearly_full = |(free, total): (u64, u64)| {
-            Disk::default().measure(DiskSpace { free_bytes: free << 20, total_bytes: total << 20 })
+            let (free_bytes, total_bytes) = (free << 20, total << 20);
+            Disk::default().measure(DiskSpace { free_bytes, total_bytes, reusable_bytes: 0 })
         };
         assert_eq!([(150, 500), (900, 10_000), (2000, 1 << 20)].map(is_nearly_full), [true; 3]);
         assert_eq!([(170, 500), (1100, 10_000), (2100, 1 << 20)].map(is_nearly_full), [false; 3]);

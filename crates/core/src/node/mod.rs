@@ -68,7 +68,10 @@ impl Node {
             }
             Input::DialFailed { peer, reason } => parts.links().0.dial_failed(cx, &peer, reason),
             Input::Committed => cx.handle_committed(),
-            Input::DiskSpace(space) => cx.handle_disk_space(space),
+            Input::DiskSpace(space) => {
+                cx.handle_disk_space(space);
+                parts.vault_link().0.handle_disk_space(cx, space);
+            }
             Input::Failed(what, failure) => cx.count_failure(what, &failure),
             Input::Replica(output) => parts.vault_link().0.handle_replica(cx, output),
             Input::Stop => parts.vault_link().0.prepare_to_stop(cx),

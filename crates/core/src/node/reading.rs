@@ -10,6 +10,7 @@ use crate::context::conn::Role;
 use crate::model::NodeName;
 use crate::net::stream::{Admission, Lane};
 use crate::part::NodeEvent;
+use crate::vault_link::check_room;
 use crate::wire::event::Direction;
 use crate::wire::packet::{Object, Request};
 
@@ -76,6 +77,9 @@ impl Node {
         let request = Request::parse(frame)?;
         let Route { spec, index, run } = Route::of(&request.c)?;
         cx.serve(conn, spec, &request, |cx, caller| {
+            if spec.grows {
+                check_room(cx)?;
+            }
             let operator = cx.with_action(caller, &request);
             run(parts, cx, *index, operator.as_ref().unwrap_or(caller), &request)
         })

@@ -22,6 +22,8 @@ pub(crate) struct Spec {
     pub waits: bool,
     /// The command is about a world's registration. The replies to such commands keep their order.
     pub registers: bool,
+    /// It adds to a table that only the vault's disks bound, and is refused while they are short of room.
+    pub grows: bool,
     pub operator_only: bool,
     pub fields: fn(&mut SchemaGenerator) -> Schema,
     pub reply: fn(&mut SchemaGenerator) -> Schema,
@@ -36,6 +38,7 @@ impl Spec {
         at_once: false,
         waits: false,
         registers: false,
+        grows: false,
         operator_only: false,
         fields: Done::json_schema,
         reply: Done::json_schema,

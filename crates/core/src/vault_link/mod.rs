@@ -5,10 +5,12 @@ mod forgetting;
 mod hosting;
 mod pin;
 mod replica;
+mod room;
 
 use std::time::Duration;
 
 use self::replica::ReplicaLink;
+pub(crate) use self::room::check_room;
 use crate::context::{Context, Profile, SessionPacket};
 use crate::model::Moment;
 use crate::net::links::Links;
@@ -29,6 +31,7 @@ pub(crate) struct VaultLink {
     trouble: Option<String>,
     /// The number of jobs that the vault on this host has not reported on yet.
     backlog: usize,
+    is_short_of_room: bool,
     /// What the peers were last told of this node.
     profile: Option<Profile>,
     /// The lasting problem that was last logged.

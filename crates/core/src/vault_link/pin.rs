@@ -31,6 +31,7 @@ impl VaultLink {
             asks_in: self.pinned_connection(cx).and_then(|connection| connection.term),
             peers: cx.settings.peers_digest(),
             draining: cx.is_draining(),
+            is_short_of_room: self.is_short_of_room,
             items: cx.settings.items_digest(),
         }
     }

@@ -51,6 +51,23 @@ impl Store {
     /// Copies this store of the folder `state` to `to`, in one transaction that only reads. It takes
     /// no lock that a running node would wait for.
     pub fn copy(self, state: &Path, to: &Path) -> Result<(), Fault> {
+        let live = self.connect(state)?;
+        file::check_format(&live, self.kind())?;
+        file::copy_into(&live, to)?;
+        // Reading has made a log beside the store of a stopped node; now it may be tidied away.
+        live.set_db_config(KEEP_LOG_ON_CLOSE, false)?;
+        Ok(())
+    }
+
+    /// The room that deleted rows have left in this store of the folder `state`, which never shrinks.
+    pub fn reusable_bytes(self, state: &Path) -> Result<u64, Fault> {
+        let query =
+            "SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size";
+        Ok(self.connect(state)?.query_one(query, [], |row| row.get::<_, i64>(0))?.cast_unsigned())
+    }
+
+    /// Connects to a store that its node may be using.
+    fn connect(self, state: &Path) -> Result<Connection, Fault> {
         let path = state.join(self.file());
         // SQLite would call this a new database, and delete its log.
         if fs::metadata(&path)?.len() == 0 {
@@ -58,11 +75,7 @@ impl Store {
         }
         let live = file::connect(&path)?;
         live.set_db_config(KEEP_LOG_ON_CLOSE, true)?;
-        file::check_format(&live, self.kind())?;
-        file::copy_into(&live, to)?;
-        // Reading has made a log beside the store of a stopped node; now it may be tidied away.
-        live.set_db_config(KEEP_LOG_ON_CLOSE, false)?;
-        Ok(())
+        Ok(live)
     }
 
     /// Checks every page of a copy, and brings it to today's format.

@@ -62,6 +62,15 @@ requests! {
     }
 }
 
+impl Commit {
+    /// Whether it may add a record, a container or a thing.
+    pub fn grows(&self) -> bool {
+        self.records.iter().any(|write| write.value.is_some())
+            || self.things.iter().any(|change| change.take != Some(true))
+            || self.moves.iter().flat_map(|it| &it.to).any(|to| to.container.is_some())
+    }
+}
+
 #[derive(Debug, Default, Serialize, JsonSchema)]
 pub struct Committed {
     /// The version that each of `records` has now, by its key.

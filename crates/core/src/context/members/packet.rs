@@ -56,6 +56,9 @@ pub(crate) struct Profile {
     /// A digest of the names that its file lists.
     pub peers: u32,
     pub draining: bool,
+    /// The disk of its state folder is down to its reserve.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_short_of_room: bool,
     /// A digest of its catalogue.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub items: Option<u32>,

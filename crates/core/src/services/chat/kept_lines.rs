@@ -7,6 +7,7 @@ use crate::model::limits::named;
 use crate::model::{ChannelName, Generation};
 use crate::stored::Op;
 use crate::vault::Question;
+use crate::vault_link::check_room;
 use crate::wire::Failure;
 use crate::wire::event::Event;
 use crate::wire::packet::event_json;
@@ -40,6 +41,7 @@ fn keep_line(
     Failure::check_size("a line with `keep`", event.len(), named::KEPT_LINE_BYTES)?;
     cx.need_vault()?;
     cx.check_journal_room()?;
+    check_room(cx)?;
     Ok(cx.append(Op::Line(channel.clone(), event.parse().expect("an event is JSON"), speaker)))
 }
 

@@ -20,6 +20,7 @@ use crate::part::{Command, Ended, NodeEvent, Part, commands};
 use crate::players::Players;
 use crate::stored::{Op, OpKey, Receipt, RecordChange, Serial, Stored};
 use crate::vault::{Answer, Deal, MapNews, Proposal, SharedChanges, Trade};
+use crate::vault_link::check_room;
 use crate::wire::commit::{Commit, Committed};
 use crate::wire::packet::{to_body, to_json};
 use crate::wire::request::Update;
@@ -139,6 +140,9 @@ impl Commits {
     ) -> Handled {
         if self.rejoin(cx, caller) {
             return Ok(());
+        }
+        if d.grows() {
+            check_room(cx)?;
         }
         let (updates, moves) = (mem::take(&mut d.players), mem::take(&mut d.moves));
         let mut shared = checks::shared_changes(uses, caller.conn, d, moves.len())?;

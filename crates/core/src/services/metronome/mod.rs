@@ -94,7 +94,7 @@ impl Part for Metronome {
     type Uses<'a> = Uses<'a>;
 
     const COMMANDS: &'static [Command<Self>] = commands! {
-        "schedule" => schedule [once, waits] -> Scheduled,
+        "schedule" => schedule [once, waits, grows] -> Scheduled,
         "unschedule" => unschedule [once, waits] -> Removed,
         "schedule-list" => schedule_list [waits] -> Schedules,
     };

@@ -45,7 +45,7 @@ impl Part for Support {
         "quarantine-list" => quarantine_list [waits, operator_only] -> reply::Quarantine,
         "shared-list" => shared_list [waits, operator_only] -> SharedNames,
         "shared-export" => shared_export [waits, operator_only] -> SharedPage,
-        "shared-import" => shared_import [once, waits, operator_only] -> SharedImported,
+        "shared-import" => shared_import [once, waits, grows, operator_only] -> SharedImported,
     };
 
     /// This part's requests are questions to the vault, which the context keeps and cleans up.
