@@ -6,13 +6,13 @@ use std::time::Duration;
 
 use super::Problem;
 use crate::model::BadName;
-use crate::model::limits::TIMEOUT_SECONDS;
+use crate::model::limits::{TIMEOUT_SECONDS, named};
 
 pub(super) fn timeout(text: &str) -> Result<Duration, Problem> {
     let longest = Duration::from_secs(TIMEOUT_SECONDS as u64);
     let why = match humantime::parse_duration(text) {
         Ok(time) if time < Duration::from_millis(10) => "is too short for anything to happen",
-        Ok(time) if time > longest => "is too long",
+        Ok(time) if time > longest => &format!("is past the limit {}", named::TIMEOUT_SECONDS),
         Ok(time) => return Ok(time),
         Err(_) => "is not a duration",
     };

@@ -16,8 +16,13 @@ use crate::wire::{Code, Failure};
 const SHOWN_TIME: Duration = Duration::from_secs(300);
 
 /// Reaching one of these limits is part of the game, as a full bag is, and needs no operator.
-const PLAYERS_LIMITS: [Limit; 4] =
-    [named::ITEMS, named::EVENTS, named::INBOX_LETTERS, named::MAILBOX_LETTERS];
+const PLAYERS_LIMITS: [Limit; 5] = [
+    named::ITEMS,
+    named::EVENTS,
+    named::INBOX_LETTERS,
+    named::MAILBOX_LETTERS,
+    named::MAILBOX_BYTES,
+];
 
 /// One entry for each code and limit, so the table is as small as those lists.
 #[derive(Debug, Default)]

@@ -101,11 +101,14 @@ impl<T: Tables> JobContext<'_, T> {
     }
 
     pub(super) fn check_mailbox(&mut self, player: &PlayerId, letter: &Letter) -> Outcome<T, ()> {
-        if Mailbox::open(self.tables, player).map_err(Halt::Store)?.has_room_for(letter) {
+        let mailbox = Mailbox::open(self.tables, player).map_err(Halt::Store)?;
+        if mailbox.has_room_for(letter) {
             return Ok(());
         }
-        let message = format!("the mailbox of player {player} is full; try again later");
-        Err(Code::OverLimit.because(message).with("limit", named::MAILBOX_LETTERS.name).into())
+        let by_count = mailbox.len() >= named::MAILBOX_LETTERS.value;
+        let limit = if by_count { named::MAILBOX_LETTERS } else { named::MAILBOX_BYTES };
+        let message = format!("the mailbox of player {player} is full ({limit}); try again later");
+        Err(Code::OverLimit.because(message).with("limit", limit.name).into())
     }
 
     /// Leaves only the id and a generation, by which later versions from a holder are known.

@@ -13,9 +13,9 @@ pub enum Refusal {
     TooHeavy { weight: u64, capacity: u32 },
     #[error("that takes {needed} of {kind}, and there are {has}")]
     TooFew { kind: Name, needed: u32, has: u32 },
-    #[error("there would be too many {0}: the limit is {1}")]
+    #[error("there would be too many {0}: the limit is {1}; make room first")]
     TooMany(&'static str, Limit),
-    #[error("there would be too many {}: the limit is COINS = {COINS}", .0.as_str())]
+    #[error("there would be too many {}: the limit is COINS = {COINS}; spend some first", .0.as_str())]
     TooMuch(Name),
     #[error("that takes {needed} {}, and there are {has}", currency.as_str())]
     NotEnough { currency: Name, needed: u64, has: u64 },

@@ -27,7 +27,10 @@ pub use crate::model::{MapName, ThingId};
 /// Why a map refuses a value.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 pub enum Fault {
-    #[error("it reaches past the edge of every map, at ±{}", named::MAP_COORDINATE)]
+    #[error(
+        "it reaches past the edge of every map, at ±{}; stay within that",
+        named::MAP_COORDINATE
+    )]
     OffTheMap,
     #[error("{what} is past the limit {limit}; send less")]
     TooLarge { what: &'static str, limit: Limit },

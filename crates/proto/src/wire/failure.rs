@@ -113,6 +113,20 @@ pub struct Failure {
     pub detail: Map<String, Value>,
 }
 
+/// What the sender of a request can do about a count that is at its limit.
+fn remedy(limit: Limit) -> &'static str {
+    use named::*;
+    match limit {
+        ALL_CHARTS_BYTES | BOARDS | BOARD_SCORES | MAPS | PLAYER_OFFERS | SANCTIONS | SCHEDULES
+        | SHOP_ITEMS => "remove some first",
+        CHANNELS | SUBSCRIPTIONS => "unsubscribe from some first",
+        CONNECTIONS | META_BYTES | SEATS | WORLDS => "spread the zones over more nodes",
+        IMPORT_BYTES => "import a smaller part, and one at a time",
+        JOURNAL_BYTES => "bring the vault back",
+        _ => "ask again when there are fewer",
+    }
+}
+
 impl Failure {
     pub fn with(mut self, field: &str, value: impl Serialize) -> Self {
         self.detail.insert(field.into(), serde_json::to_value(value).unwrap_or_default());
@@ -133,7 +147,7 @@ impl Failure {
         if count <= limit.value {
             return Ok(());
         }
-        let message = format!("too many {what}: the limit is {limit}");
+        let message = format!("too many {what}: the limit is {limit}; {}", remedy(limit));
         Err(Code::OverLimit.because(message).with("limit", limit.name))
     }
 

@@ -85,6 +85,7 @@ impl Budget {
 /// this first.
 pub fn deeper(depth: usize) -> anyhow::Result<usize> {
     let limit = named::TILED_DEPTH;
-    ensure!(depth < limit.value, "something in it contains itself, or is nested past {limit}");
+    let cause = "something in it contains itself, or is nested past";
+    ensure!(depth < limit.value, "{cause} {limit}; flatten it");
     Ok(depth + 1)
 }

@@ -204,13 +204,15 @@ impl<T: Tables> JobContext<'_, T> {
         }
         let (subject, limit) = (of_player(&d.player), named::ROLLBACK_ENTRIES);
         let (player, mut before) = (&Party::Player(d.player.clone()), None);
-        for _ in 0..limit.value / CARDS_AT_ONCE {
+        let mut count = 0;
+        while count <= limit.value {
             let cards = Archive::<Entry>::cards(self.tables, &subject, before, CARDS_AT_ONCE);
             let mut cards = cards.map_err(Halt::Store)?;
             cards.retain(|(number, _)| *number > first);
             before = cards.get(CARDS_AT_ONCE - 1).map(|(number, _)| *number);
+            count += cards.len();
             cards.into_iter().for_each(|(_, entry)| since.note(player, entry));
-            if before.is_none() {
+            if before.is_none() && count <= limit.value {
                 return Ok(since);
             }
         }
