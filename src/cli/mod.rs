@@ -180,6 +180,12 @@ impl Command {
     }
 }
 
+// What the imports do with a file before they send any of it. The fuzzer calls these.
+pub use self::{
+    map::check_file as check_map, players::check_file as check_players,
+    shared::check_file as check_shared,
+};
+
 pub fn main() -> ExitCode {
     if let Some(status) = crate::host::instances::run_as_helper() {
         return status;

@@ -1,9 +1,11 @@
 //! What needs no process: properties of any input, checked with fixed seeds, and the manual's
 //! limits and links.
 //!
-//! `fuzz/` runs the same harness under cargo-fuzz.
+//! `fuzz/` runs the same harness under libFuzzer.
 
 mod courses;
+mod decoders;
+mod disk_room;
 mod frames;
 mod harness;
 mod limits_page;

@@ -1,7 +1,6 @@
 //! Packets on both ports, and the configuration: the fuzzer's seeds, damaged.
 
 use std::fs;
-use std::ops::Range;
 use std::panic::catch_unwind;
 use std::path::Path;
 use std::time::Duration;
@@ -13,11 +12,12 @@ use zonemesh::mesh::Origin;
 use zonemesh::model::limits::UNFINISHED_PEER_SIGN_INS;
 
 use crate::harness::pair::{ALPHA, BETA, Pair, Remote, name};
+use crate::harness::wire::values;
 use crate::harness::{self, script};
 
 const MOST: &str = "18446744073709551615";
 
-const VALUES: &[&str] = &[
+pub const VALUES: &[&str] = &[
     MOST,
     "0",
     "-1",
@@ -38,23 +38,20 @@ const VALUES: &[&str] = &[
     r#""\u0000""#,
 ];
 
-fn seeds(target: &str) -> Vec<String> {
+pub fn seeds(target: &str) -> Vec<String> {
+    seed_files(target).into_iter().map(|bytes| String::from_utf8(bytes).unwrap()).collect()
+}
+
+pub fn seed_files(target: &str) -> Vec<Vec<u8>> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("fuzz/seeds").join(target);
     let mut paths: Vec<_> =
         fs::read_dir(folder).unwrap().map(|file| file.unwrap().path()).collect();
     paths.sort();
-    paths.iter().map(|path| fs::read_to_string(path).unwrap()).collect()
-}
-
-/// Where a JSON value stands behind a colon, a bracket or a comma.
-fn values(text: &str) -> Vec<Range<usize>> {
-    let starts = text.match_indices([':', '[', ',']).map(|(at, _)| at + 1);
-    let value = |at| Some(at..at + harness::wire::leading_value(&text.as_bytes()[at..])?.len());
-    starts.filter_map(value).filter(|value| !text[value.end..].starts_with(':')).collect()
+    paths.iter().map(|path| fs::read(path).unwrap()).collect()
 }
 
 /// Lines of the seeds, mostly in their order, with some values and some bytes changed.
-fn damaged(seeds: Vec<String>) -> impl Strategy<Value = Vec<u8>> {
+pub fn damaged(seeds: Vec<String>) -> impl Strategy<Value = Vec<u8>> {
     let lines: Vec<_> = seeds.iter().flat_map(|seed| seed.lines()).map(String::from).collect();
     let extra_lines = vec((any::<Index>(), select(lines)), 0..6);
     let new_values = vec((any::<Index>(), select(VALUES)), 0..4);

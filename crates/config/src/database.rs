@@ -128,7 +128,7 @@ fn mend_skipping_of_names(tls: SslOpts) -> SslOpts {
 }
 
 /// Gives the options for each host.
-fn parse_url(text: &str) -> Result<Vec<Opts>, Problem> {
+pub fn parse_url(text: &str) -> Result<Vec<Opts>, Problem> {
     let lines = without_bom(text).lines().map(str::trim);
     let lines = Vec::from_iter(lines.filter(|line| !line.is_empty() && !line.starts_with('#')));
     let [url] = lines[..] else {

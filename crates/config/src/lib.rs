@@ -33,7 +33,7 @@ use zonemesh_proto::{game, model, wire};
 
 pub use access::Access;
 pub use address::{Address, Network};
-pub use database::Database;
+pub use database::{Database, parse_url};
 pub use edit::Draft;
 pub use error::{ConfigError, Problem};
 pub use file::{LISTEN as DEFAULT_LISTEN, NodeSettings, Peer, PeersFile, Sshd};

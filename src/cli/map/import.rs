@@ -43,17 +43,8 @@ pub struct Contents {
 
 pub fn run(config: &Path, args: &Args) -> anyhow::Result<()> {
     let (shown, name) = (args.file.display(), &args.name);
-    let mut notes = Notes::default();
-    let contents = if is_of_kind(&args.file, &["tmx", "tmj", "json", "xml", "js"])? {
-        let legend = operator::session(config, async |node, _| legend_of(&node, name).await)?;
-        tiled::read(&args.file, &legend, &mut notes)
-    } else {
-        read_csv(&args.file, &mut notes)
-    };
-    let contents = contents
-        .map_err(|fault| anyhow!(plain(format!("{fault:#}"))))
-        .with_context(|| format!("nothing was imported from {shown}"))?;
-    notes.print();
+    let legend = || operator::session(config, async |node, _| legend_of(&node, name).await);
+    let contents = read(&args.file, legend)?;
 
     let mut what = counted(contents.cells, "cell");
     if let Some(things) = &contents.things {
@@ -69,6 +60,23 @@ pub fn run(config: &Path, args: &Args) -> anyhow::Result<()> {
     }
     let types = Vec::from_iter(imported.new_types.iter().map(u16::to_string)).join(", ");
     print(format!("these types are new, and `map-create` can name them: {types}"))
+}
+
+pub fn read(
+    file: &Path,
+    legend: impl FnOnce() -> anyhow::Result<Legend>,
+) -> anyhow::Result<Contents> {
+    let mut notes = Notes::default();
+    let contents = if is_of_kind(file, &["tmx", "tmj", "json", "xml", "js"])? {
+        tiled::read(file, &legend()?, &mut notes)
+    } else {
+        read_csv(file, &mut notes)
+    };
+    let contents = contents
+        .map_err(|fault| anyhow!(plain(format!("{fault:#}"))))
+        .with_context(|| format!("nothing was imported from {}", file.display()))?;
+    notes.print();
+    Ok(contents)
 }
 
 fn read_csv(file: &Path, notes: &mut Notes) -> anyhow::Result<Contents> {

@@ -30,6 +30,10 @@ pub fn run(config: &Path, command: Command) -> anyhow::Result<()> {
     }
 }
 
+pub fn check_file(file: &Path) -> anyhow::Result<()> {
+    import::read(file, || Ok(Default::default())).map(drop)
+}
+
 /// Whether a file's name ends in one of `extensions`, of which a message names the first. Any other
 /// file is CSV, unless its name says otherwise.
 fn is_of_kind(file: &Path, extensions: &[&str]) -> anyhow::Result<bool> {

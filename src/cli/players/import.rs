@@ -53,7 +53,7 @@ pub fn run(config: &Path, args: &Args) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn check(file: &Path) -> anyhow::Result<Spool<PlayerPut>> {
+pub fn check(file: &Path) -> anyhow::Result<Spool<PlayerPut>> {
     let (mut ids, mut names, mut notes) = (HashMap::new(), HashMap::new(), Notes::default());
     let spool = Spool::fill(file, SAMPLE, |line| {
         let put = line::read(&line, &mut notes)?;

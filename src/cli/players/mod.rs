@@ -20,3 +20,7 @@ pub fn run(config: &Path, command: Command) -> anyhow::Result<()> {
         Command::Import(args) => import::run(config, &args),
     }
 }
+
+pub fn check_file(file: &Path) -> anyhow::Result<()> {
+    import::check(file)?.lines(None)?.try_for_each(|line| line.map(drop))
+}

@@ -28,10 +28,7 @@ pub struct Args {
 }
 
 pub fn run(config: &Path, args: &Args) -> anyhow::Result<()> {
-    let (shown, mut seen) = (args.file.display(), Seen::default());
-    let mut spool = Spool::fill(&args.file, SAMPLE, |line| seen.check(&line))?;
-    ensure!(spool.count > 0 || seen.has_format, "nothing was imported from {shown}: it is empty");
-    let Seen { counts, .. } = seen;
+    let (shown, (mut spool, counts)) = (args.file.display(), check(&args.file)?);
     if args.dry_run {
         return print(format!("{shown} has {counts}, and no fault"));
     }
@@ -56,6 +53,13 @@ pub fn run(config: &Path, args: &Args) -> anyhow::Result<()> {
         }
     }
     Ok(())
+}
+
+pub(super) fn check(file: &Path) -> anyhow::Result<(Spool<Entry>, Counts)> {
+    let (shown, mut seen) = (file.display(), Seen::default());
+    let spool = Spool::fill(file, SAMPLE, |line| seen.check(&line))?;
+    ensure!(spool.count > 0 || seen.has_format, "nothing was imported from {shown}: it is empty");
+    Ok((spool, seen.counts))
 }
 
 /// What the lines so far have had.

@@ -25,6 +25,10 @@ pub fn run(config: &Path, command: Command) -> anyhow::Result<()> {
     }
 }
 
+pub fn check_file(file: &Path) -> anyhow::Result<()> {
+    import::check(file)?.0.lines(None)?.try_for_each(|line| line.map(drop))
+}
+
 /// How many entries there are of each kind.
 #[derive(Default)]
 struct Counts(BTreeMap<&'static str, u64>);

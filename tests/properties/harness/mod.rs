@@ -1,20 +1,42 @@
-//! What must hold for any bytes at all. The property tests and the targets in `fuzz/` both call
-//! these four functions, which panic if it does not.
+//! What must hold for any bytes at all. The property tests and the fuzzer both call the
+//! [`TARGETS`], which panic if it does not.
 
+pub mod files;
 #[path = "../../../crates/sim/src/memory_disk.rs"]
 #[allow(dead_code)]
 pub mod memory_disk;
 pub mod pair;
 pub mod script;
 mod servers;
+pub mod texts;
+pub mod vault;
 pub mod wire;
 
 use bytes::{Bytes, BytesMut};
 use tokio_util::codec::Decoder;
-use zonemesh::config::{PeersFile, tokens};
+use zonemesh::config::{PeersFile, items, parse_url, tokens};
 use zonemesh::wire::FrameCodec;
 
 use self::pair::Pair;
+
+pub type Target = fn(&[u8]);
+
+/// By the names of their folders in `fuzz/seeds`.
+pub const TARGETS: [(&str, Target); 13] = [
+    ("backup", |bytes| _ = files::backup(bytes)),
+    ("config", config),
+    ("dialect", texts::dialect),
+    ("frames", frames),
+    ("http", |bytes| _ = texts::http(bytes)),
+    ("lines", |bytes| _ = files::lines(bytes)),
+    ("log", vault::log),
+    ("maps", |bytes| _ = files::maps(bytes)),
+    ("node-rows", |bytes| _ = texts::node_rows(bytes)),
+    ("peer", peer),
+    ("replica", vault::replica),
+    ("rows", vault::rows),
+    ("zone", zone),
+];
 
 /// The frames in a stream that comes in these reads, and the fault that ends it.
 pub fn decode<'a>(
@@ -77,9 +99,13 @@ pub fn config(bytes: &[u8]) {
         let file = PeersFile::parse(text).ok()?;
         Some((file.check_vault().is_ok(), file.peers.len()))
     };
-    let clean = (peers(&text), tokens::parse(&text).ok());
+    let read = |text: &str| {
+        let hosts = parse_url(text).ok().map(|hosts| hosts.len());
+        (peers(text), tokens::parse(text).ok(), items::parse(text).is_ok(), hosts)
+    };
+    let clean = read(&text);
     if !text.contains(['\r', '\u{feff}']) {
         let saved = format!("\u{feff}{}", text.replace('\n', "\r\n"));
-        assert_eq!((peers(&saved), tokens::parse(&saved).ok()), clean);
+        assert_eq!(read(&saved), clean);
     }
 }

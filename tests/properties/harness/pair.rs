@@ -13,7 +13,7 @@ use zonemesh::mesh::{ConnId, Input, Keyring, Node, Origin, Output, PeerSettings,
 use zonemesh::model::{MatchRules, Moment, NodeName, Now, Queue, Timeouts, Token, UnixMs};
 use zonemesh::wire::{Code, FrameCodec};
 
-use super::memory_disk::MemoryDisk;
+use super::memory_disk::{Contents, MemoryDisk};
 use super::wire::{Wire, frame};
 use super::{decode, script, servers};
 
@@ -77,6 +77,8 @@ pub struct Pair {
     pub said: Vec<(Option<usize>, Bytes)>,
     /// The frames that each node has sent to others than its peer.
     pub heard: [Vec<Bytes>; 2],
+    /// Every packet that a replica has been given, and which replica.
+    pub replica_packets: Vec<(usize, Bytes)>,
     pub stopped: Option<String>,
 }
 
@@ -115,7 +117,7 @@ fn boot(side: usize, disk: &Stored, seed: u8, now: Now) -> Node {
     Node::new(settings(side), disk.clone(), [seed; 32], "boot", now)
 }
 
-fn open_replica(side: usize, copy: &MemoryDisk, seed: u8) -> Replica<MemoryDisk> {
+pub fn open_replica(side: usize, copy: &MemoryDisk, seed: u8) -> Replica<MemoryDisk> {
     Replica::open(copy.clone(), View::of(&settings(side), &Default::default()), [!seed; 32])
         .unwrap()
 }
@@ -125,8 +127,13 @@ impl Pair {
     pub fn parted() -> Self {
         let now = Now { mono: Moment::default(), wall: UnixMs(1_800_000_000_000) };
         let disks = [0xaa, 0xbb].map(|id| Stored::empty(StoreId([id; 8])));
-        let copies: [MemoryDisk; 2] = Default::default();
-        let mut pair = Self {
+        let mut pair = Self::on(disks, Default::default(), now);
+        pair.settle();
+        pair
+    }
+
+    fn on(disks: [Stored; 2], copies: [MemoryDisk; 2], now: Now) -> Self {
+        Self {
             nodes: [ALPHA, BETA].map(|side| boot(side, &disks[side], side as u8, now)),
             disks,
             replicas: [ALPHA, BETA].map(|side| open_replica(side, &copies[side], side as u8)),
@@ -138,10 +145,25 @@ impl Pair {
             parted: true,
             said: Vec::new(),
             heard: Default::default(),
+            replica_packets: Vec::new(),
             stopped: None,
-        };
+        }
+    }
+
+    /// Two other nodes, on copies of these nodes' disks, of which the leader's is changed first.
+    pub fn restarted(&self, change: impl FnOnce(&mut Contents)) -> Self {
+        let copies = [ALPHA, BETA].map(|side| self.copy_of_vault(side));
+        change(&mut copies[ALPHA].contents.borrow_mut());
+        let mut pair = Self::on(self.disks.clone(), copies, self.now);
+        pair.parted = false;
         pair.settle();
         pair
+    }
+
+    pub fn copy_of_vault(&self, side: usize) -> MemoryDisk {
+        let copy = MemoryDisk::default();
+        copy.contents.replace(self.copies[side].contents.borrow().clone());
+        copy
     }
 
     pub fn with_players() -> Self {
@@ -224,16 +246,23 @@ impl Pair {
         conn
     }
 
-    fn handle(&mut self, side: usize, input: Input) {
+    pub fn handle(&mut self, side: usize, input: Input) {
         if self.stopped.is_none() {
             self.nodes[side].handle(self.now, input);
         }
     }
 
     fn run_replica(&mut self, side: usize, input: replica::Input) {
+        if let replica::Input::Packet(_, packet) = &input {
+            self.replica_packets.push((side, packet.clone()));
+        }
         let (mut input, mut outputs) = (Some(input), Vec::new());
         while input.is_some() || self.replicas[side].has_work() {
-            self.replicas[side].turn(input.take(), &mut |output| outputs.push(output)).unwrap();
+            let turn = self.replicas[side].turn(input.take(), &mut |output| outputs.push(output));
+            if let Err(fault) = turn {
+                self.stopped = Some(format!("{fault:?}"));
+                break;
+            }
         }
         self.copies[side].steps.take();
         outputs.into_iter().for_each(|output| self.handle(side, Input::Replica(output)));

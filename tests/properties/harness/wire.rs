@@ -3,6 +3,8 @@
 //! It changes real traffic rather than making up its own, so that sessions, segment numbers and
 //! serials stay right, and what is changed gets past the checks on them to the rules.
 
+use std::ops::Range;
+
 use bytes::BytesMut;
 use serde_json::value::RawValue;
 use tokio_util::codec::Encoder;
@@ -21,6 +23,13 @@ pub fn leading_value(bytes: &[u8]) -> Option<&[u8]> {
     let mut values = serde_json::Deserializer::from_slice(bytes).into_iter::<&RawValue>();
     values.next()?.ok()?;
     Some(&bytes[..values.byte_offset()])
+}
+
+/// Where a JSON value stands behind a colon, a bracket or a comma.
+pub fn values(text: &str) -> Vec<Range<usize>> {
+    let starts = text.match_indices([':', '[', ',']).map(|(at, _)| at + 1);
+    let value = |at| Some(at..at + leading_value(&text.as_bytes()[at..])?.len());
+    starts.filter_map(value).filter(|value| !text[value.end..].starts_with(':')).collect()
 }
 
 /// What comes before the first `byte`, and what comes after it.

@@ -25,7 +25,7 @@ use crate::wire::{Code, Failure};
 pub(super) struct Form {
     pub session: Option<Token>,
     pub op: Option<String>,
-    d: Option<String>,
+    pub d: Option<String>,
 }
 
 impl Form {

@@ -20,9 +20,10 @@ mod session;
 use std::sync::Arc;
 
 use axum::Router;
-use axum::http::StatusCode;
+use axum::http::{Request, StatusCode};
 use axum::middleware::{from_fn, from_fn_with_state, map_response};
 use axum::routing::{get, post};
+use serde_json::value::RawValue;
 use tokio::sync::watch;
 use tracing::warn;
 
@@ -32,7 +33,7 @@ use self::session::Sessions;
 use super::Events;
 use super::listener::{BindError, Listener};
 use crate::config::Config;
-use crate::wire::Code;
+use crate::wire::{Code, Failure};
 
 /// What every handler has at hand.
 #[derive(Clone)]
@@ -60,6 +61,20 @@ pub async fn serve(listener: Listener, config: watch::Receiver<Arc<Config>>, eve
     let sessions = Sessions::new(events.clone());
     let shared = Shared { config, events: events.clone(), sessions, on_loopback };
     server::serve(listener, routes(shared), events).await;
+}
+
+/// Reads a request's own parts as the handlers do, with no node behind them. The fuzzer calls this.
+pub fn decode(target: &[u8], bearer: &str, body: &[u8]) -> Result<Box<RawValue>, Failure> {
+    let request = Request::builder().uri(target).body(());
+    let request = request.map_err(|error| Code::BadRequest.because(error.to_string()))?;
+    let (request, ()) = request.into_parts();
+    let form: form::Form = form::query(&request)?;
+    let d = form.d.as_ref().map_or(body, String::as_bytes);
+    let command = request.uri.path().trim_start_matches("/v1/");
+    if let Some(pass) = Pass::parse(bearer) {
+        pass.check_command(command).and_then(|()| pass.check_fields(command, d))?;
+    }
+    form::parse(d)
 }
 
 fn routes(shared: Shared) -> Router {
