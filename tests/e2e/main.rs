@@ -49,6 +49,8 @@ mod instances;
 mod items;
 mod kept_lines;
 mod ledger;
+#[cfg(target_os = "linux")]
+mod limit_trials;
 mod limits;
 mod lines;
 mod lost_stores;
