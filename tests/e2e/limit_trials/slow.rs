@@ -162,7 +162,7 @@ pub const TRIALS: &[(Limit, u64, Trial)] = &[
             ("schedule", merged(schedule(n), json!({"data": body_of(limits::BODY_BYTES)})))
         })
     }),
-    (TILED_BYTES, 2048, |s| s.command(|s, n| s.tiled(&" ".repeat(n - 65)))),
+    (TILED_BYTES, 3072, |s| s.command(|s, n| s.tiled(&" ".repeat(n - 65)))),
     (TILED_ELEMENTS, 2048, |s| s.command(|s, n| s.tiled(&"<a/>".repeat(n - 4)))),
     (HTTP_BODY_TIME, 128, slow_body),
     (HTTP_POLL_TIME, 128, long_poll),
