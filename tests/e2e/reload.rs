@@ -170,3 +170,15 @@ fn a_changed_address_takes_the_link_with_it() {
     detour.cut();
     alpha.wait_for_route("beta", "down");
 }
+
+/// Of two nodes without a database, each acknowledges changes alone while the vault is away.
+#[test]
+fn a_database_that_is_taken_from_the_file_counts_until_the_restart() {
+    let mesh = Mesh::plan(&["alpha", "beta"]).build();
+    mesh.use_database("mysql://zonemesh:hunter2@127.0.0.1:1/game", &[]);
+    let load = || zonemesh::config::Config::load(&mesh["alpha"].config()).unwrap();
+    let running = load();
+    mesh.drop_database();
+    let (next, reloaded) = running.reloaded(load()).unwrap();
+    assert_eq!((reloaded.needs_restart, next.vault_is_database), (vec!["database".into()], true));
+}
