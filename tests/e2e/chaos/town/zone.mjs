@@ -76,7 +76,7 @@ async function serve(socket) {
           tell(socket, await obey(player, words));
           continue;
         }
-        player = await (words[0] === "login" ? zone.login({ player: words[1], kick: true }) : zone.claim(words[1]));
+        player = await (words[0] === "login" ? zone.login({ player: words[1], world, kick: true }) : zone.claim(words[1]));
         sockets.set(player, socket);
         tell(socket, { language: "JavaScript", epoch: player.epoch, state: player.state });
       } catch (error) {

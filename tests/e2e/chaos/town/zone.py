@@ -85,7 +85,10 @@ async def serve(zone: Zone, reader: asyncio.StreamReader, writer: asyncio.Stream
                     tell(writer, await obey(zone, player, words))
                     continue
                 how, word = words
-                player = await (zone.login(word, kick=True) if how == "login" else zone.claim(word))
+                if how == "login":
+                    player = await zone.login(word, world=world, kick=True)
+                else:
+                    player = await zone.claim(word)
                 writers[player] = writer
                 tell(writer, {"language": "Python", "epoch": player.epoch, "state": player.state})
             except Refusal as refusal:
