@@ -170,3 +170,14 @@ fn a_player_who_stands_on_a_wall_is_handed_over_all_the_same() {
     let sent = old.ok("handoff", ann.with(json!({"world": "Cave", "x": 12, "y": 3})));
     assert_eq!(new.claim(&sent["ticket"])["x"], 12);
 }
+
+#[test]
+fn a_successor_is_not_refused_for_a_world_that_its_node_hears_of_late() {
+    let mut mesh = Mesh::plan(TWO).proxied().start();
+    mesh.link("alpha", "beta").delay(std::time::Duration::from_millis(100));
+    let mut old = mesh["alpha"].zone();
+    old.send("world-register", town(json!({"address": "old:1"})));
+    eventually_eq(|| old.call("world-resolve", town(json!({})))["address"].take(), "old:1");
+    let (mut new, request) = successor(&mesh["beta"], "new:1", json!({}));
+    new.reply_ok(request);
+}

@@ -155,6 +155,7 @@ impl Stall {
         match self.events.as_mut().expect("the stall listens").next().await {
             Some(Event::Node(event)) => Some(event.parse().unwrap()),
             Some(Event::PlayerLost { .. } | Event::Disconnected(_) | Event::Resumed) => None,
+            Some(Event::NodeSilent | Event::NodeBack) => None,
             other => panic!("{}: {other:?}", self.world),
         }
     }

@@ -5,6 +5,7 @@
 //! it has handed them to its own name.
 
 use super::{Packet, Timer, Worlds};
+use crate::ConnId;
 use crate::context::Context;
 use crate::model::WorldName;
 use crate::part::NodeEvent;
@@ -23,6 +24,19 @@ impl Worlds {
         let since = running.or_else(|| self.tenures(world).map(|it| it.since).min())?;
         let last = self.tenures(world).map(|it| it.build).max()?;
         Some(Tenure { since, build: last.saturating_add(1).max(cx.now.wall.0) })
+    }
+
+    /// Makes a new world the successor of an older one that has turned out to have its name. Returns
+    /// whether there was one.
+    pub fn succeed_if_lost(&mut self, cx: &mut Context, conn: ConnId, world: &WorldName) -> bool {
+        let tenure = self.next_tenure(cx, world);
+        let hosted = self.hosted.get_mut(&world.into());
+        let lost = hosted.filter(|hosted| hosted.conn == Some(conn) && hosted.superseded);
+        let Some((hosted, tenure)) = lost.zip(tenure) else { return false };
+        (hosted.registration.tenure, hosted.superseded) = (tenure, false);
+        cx.write(Write::World(hosted.name.clone(), Some(hosted.registration.clone())));
+        self.publish_world(cx, &world.into());
+        true
     }
 
     pub(super) fn has_successor(&self, world: &WorldName) -> bool {

@@ -101,13 +101,8 @@ const leaving = new Promise((leave) => {
 zone.autosave(200);
 const server = createServer((socket) => serve(socket.on("error", () => socket.destroy())));
 await once(server.listen(port, "127.0.0.1"), "listening");
-try {
-  await zone.register({ world, address: `127.0.0.1:${port}`, replace: true });
-  await leaving;
-  await zone.handOver(world, (player, boarding) => tell(sockets.get(player), { ...boarding, unasked: true }));
-} catch (error) {
-  // A node that has only just heard of the old build refuses. The test then starts another.
-  if (!isRefusal(error, "world-taken")) throw error;
-}
+await zone.register({ world, address: `127.0.0.1:${port}`, replace: true });
+await leaving;
+await zone.handOver(world, (player, boarding) => tell(sockets.get(player), { ...boarding, unasked: true }));
 await zone.close();
 process.exit();

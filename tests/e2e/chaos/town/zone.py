@@ -118,11 +118,9 @@ async def main() -> None:
     zone.on("world-lost")(lambda _: leaving.set())
     zone.autosave(0.2)
     await asyncio.start_server(partial(serve, zone), "127.0.0.1", port)
-    # A node that has only just heard of the old build refuses. The test then starts another.
-    with suppress(errors.WorldTaken):
-        await zone.register(world, f"127.0.0.1:{port}", replace=True)
-        await leaving.wait()
-        await zone.hand_over(world, redirect)
+    await zone.register(world, f"127.0.0.1:{port}", replace=True)
+    await leaving.wait()
+    await zone.hand_over(world, redirect)
     await zone.close()
 
 

@@ -31,6 +31,8 @@ const INHERITING_PAUSE: Duration = Duration::from_millis(5);
 pub(super) struct Registering {
     conn: ConnId,
     pub world: WorldName,
+    /// It was to replace a world, and this node knew of none.
+    seeks_predecessor: bool,
     /// The entry of the journal by which it inherits the world's state.
     inherits: Option<u64>,
 }
@@ -64,7 +66,9 @@ impl Registry {
             return Ok(());
         }
         let request = cx.defer(caller);
-        self.registering.insert(request, Registering { conn, world, inherits: None });
+        let seeks_predecessor = replaces && matches!(entered, Entered::First);
+        self.registering
+            .insert(request, Registering { conn, world, seeks_predecessor, inherits: None });
         match entered {
             Entered::AsSuccessor => cx.wake_after(request, LAST_SAVE_TIME),
             _ => cx.sync_peers(request, SYNC_TIME),
@@ -75,9 +79,12 @@ impl Registry {
     /// The reply lists the world's players, and so is made only when it can leave. Otherwise a claim
     /// could overtake it, and the zone would take that player for lost.
     pub(super) fn pursue_first(&mut self, cx: &mut Context, uses: &mut Uses, request: Serial) {
-        let Some(Registering { conn, world, inherits }) = self.registering.get_mut(&request) else {
-            return;
-        };
+        let Some(registering) = self.registering.get_mut(&request) else { return };
+        let Registering { conn, world, seeks_predecessor, inherits } = registering;
+        if std::mem::take(seeks_predecessor) && uses.worlds.succeed_if_lost(cx, *conn, world) {
+            *inherits = None;
+            return cx.wake_after(request, LAST_SAVE_TIME);
+        }
         *inherits = inherits.or_else(|| inherit_state(cx, uses, *conn, world));
         match inherits.is_some_and(|entry| cx.must_wait_for(entry)) {
             true => cx.wake_after(request, INHERITING_PAUSE),
@@ -87,7 +94,8 @@ impl Registry {
 
     /// Answers a first registration. By now a rival that registered at the same moment is known.
     fn confirm_first(&mut self, cx: &mut Context, uses: &mut Uses, request: Serial) {
-        let Some(Registering { conn, world, inherits }) = self.registering.remove(&request) else {
+        let Some(Registering { conn, world, inherits, .. }) = self.registering.remove(&request)
+        else {
             return;
         };
         let Some(caller) = cx.finish(request) else { return };
