@@ -40,6 +40,11 @@ fn report(path: &Path, written: &Written) -> anyhow::Result<()> {
             "warning: the mesh has not accepted this vault.db as its vault, so keep the earlier \
              backups; see `zonemesh status`"
         );
+    } else if written.is_behind {
+        eprintln!(
+            "warning: this node's copy of the vault is behind, so the backup lacks the latest \
+             changes; take another once `zonemesh status` is well, or on another node"
+        );
     }
     if let Some(cause) = &written.unlisted {
         eprintln!(

@@ -110,7 +110,7 @@ fn a_bad_value_is_named_with_what_to_write() {
         (9, "[timeouts]\nticket = '30'", "not a duration", "a unit"),
         (9, "[timeouts]\nticket = '-1s'", "not a duration", "a unit"),
         (9, "[timeouts]\nresume = '0s'", "too short", "from 10ms"),
-        (9, "[timeouts]\nrecall = '5M'", "too long", "to 1day"),
+        (9, "[timeouts]\nrecall = '5M'", "TIMEOUT_SECONDS", "to 1day"),
         (8, "[[peer]]\nkey = '<own>'", "`name` is missing", "add `name"),
         (8, "[[peer]]\nname = 'c'", "`key` is missing", "add `key"),
         (10, "[[peer]]\nname = 'c'\nkey = []", "`key` is missing", "add `key"),

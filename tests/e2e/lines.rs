@@ -214,7 +214,7 @@ fn a_player_who_never_gets_to_the_successor_leaves_the_line() {
 
 #[test]
 fn a_party_whose_seats_have_gone_to_others_is_back_at_its_place() {
-    let mesh = Mesh::plan(TWO).timeout("handshake", "500ms").start();
+    let mesh = Mesh::plan(TWO).timeout("handshake", "2s").start();
     let mut town = world_with(&mesh, "beta", "Town", json!({"capacity": 1, "admit": "ask"}));
     let mut forest = mesh["alpha"].world("Forest");
     let ann = forest.login("ann");

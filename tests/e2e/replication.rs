@@ -347,3 +347,23 @@ fn a_restored_backup_yields_to_the_newer_copies_unless_the_operator_goes_back() 
     assert_eq!(get(&mesh["gamma"], "ann"), "old");
     assert_eq!(kept_stores(&mesh["gamma"]), 1);
 }
+
+/// Each link takes longer than it takes to cut it, so no follower hears that the save is committed.
+#[test]
+fn a_backup_has_the_changes_that_its_copy_has_logged_and_not_applied() {
+    let mut mesh = Mesh::plan(THREE).proxied().start();
+    mesh.settle();
+    let leader = leader(&mesh["alpha"]);
+    let mut forest = mesh[&*leader].world("Forest");
+    let ann = forest.login("ann");
+    mesh.links_of(&leader).for_each(|link| link.delay(std::time::Duration::from_millis(200)));
+    forest.save(&ann, json!("the last"));
+    mesh.links_of(&leader).for_each(crate::support::Link::cut);
+    mesh.nodes.iter_mut().for_each(Node::kill);
+
+    let has_it = |node: &Node| {
+        node.cli(&["backup", "last"]).ok();
+        node.cli(&["players", "export", "--from", "last"]).ok().contains("the last")
+    };
+    assert!(mesh.nodes.iter().filter(|node| node.name != leader).any(has_it));
+}

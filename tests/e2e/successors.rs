@@ -173,7 +173,7 @@ fn a_player_who_stands_on_a_wall_is_handed_over_all_the_same() {
 
 #[test]
 fn a_successor_is_not_refused_for_a_world_that_its_node_hears_of_late() {
-    let mut mesh = Mesh::plan(TWO).proxied().start();
+    let mesh = Mesh::plan(TWO).proxied().start();
     mesh.link("alpha", "beta").delay(std::time::Duration::from_millis(100));
     let mut old = mesh["alpha"].zone();
     old.send("world-register", town(json!({"address": "old:1"})));

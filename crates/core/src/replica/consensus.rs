@@ -8,7 +8,7 @@ use raft::{Config, INVALID_ID, RawNode, StateRole};
 
 use super::digest::{Digest, Range};
 use super::disk::{Disk, Fault};
-use super::log::Log;
+use super::log::{self, Log};
 use super::members::{Membership, ReplicaId};
 use super::packet::{Base, Content, decode, encode};
 use super::service::PIECE_BYTES;
@@ -176,8 +176,7 @@ impl<D: Disk> Consensus<D> {
     }
 
     fn apply_entry(&mut self, entry: &Entry, outcome: &mut Outcome) -> Result<(), Fault<D::Error>> {
-        let unreadable =
-            || Fault::Damaged(format!("the log's entry {} makes no sense", entry.index));
+        let unreadable = || log::unreadable(entry.index);
         // Raft begins each term with an entry that has no content.
         let content = (!entry.context.is_empty()).then(|| decode(&entry.context));
         let changes = match content.map(|it| it.ok_or_else(unreadable)).transpose()? {

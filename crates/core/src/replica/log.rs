@@ -16,7 +16,7 @@ use super::digest::{Digest, Range};
 use super::disk::{Disk, Fault, RowChange, Value, Write};
 use super::lineage::Lineage;
 use super::members::{Membership, ReplicaId};
-use super::packet::{Base, PlainEntry, decode, encode};
+use super::packet::{Base, Content, PlainEntry, decode, encode};
 use super::peers::Seen;
 use crate::model::NodeName;
 use crate::model::limits::VAULT_LOG_BYTES;
@@ -61,6 +61,29 @@ impl ReplicaMeta {
     /// Whether no other replica can have a transaction that this one lacks.
     pub fn is_sole_voter(&self) -> bool {
         self.members.is_sole_voter(self.id)
+    }
+
+    /// What the whole transactions in the `stored` log change that the rows lack, in order. Each has
+    /// either been acknowledged, or may yet turn out either way.
+    pub fn unapplied<E>(
+        &self,
+        stored: impl Fn(u64) -> Result<Option<Value>, Fault<E>>,
+    ) -> Result<Vec<RowChange>, Fault<E>> {
+        let (mut changes, mut pieces) = (Vec::new(), Vec::new());
+        for index in self.applied + 1.. {
+            let Some(value) = stored(index)? else { break };
+            let entry = read_entry(index, value)?;
+            pieces.extend_from_slice(&entry.data);
+            match decode(&entry.context) {
+                Some(Content::Piece { is_last: false }) => continue,
+                Some(Content::Piece { is_last: true }) => {
+                    changes.extend(decode::<Vec<_>>(&pieces).ok_or_else(|| unreadable(index))?);
+                }
+                _ => {}
+            }
+            pieces.clear();
+        }
+        Ok(changes)
     }
 
     /// Whether the rows are those of one moment.
@@ -270,17 +293,22 @@ impl<D: Disk> Log<D> {
     }
 
     fn read(&self, index: u64) -> Result<Option<Entry>, Fault<D::Error>> {
-        let (Some(value), key) = (self.disk.entry(index)?, entry_key(index)) else {
-            return Ok(None);
-        };
-        let entry = decode::<PlainEntry>(&value.checked(&key)?);
-        Ok(Some(entry.ok_or_else(|| Fault::Damaged(format!("{key} cannot be read")))?.into()))
+        self.disk.entry(index)?.map(|value| read_entry(index, value)).transpose()
     }
 
     fn get(&self, index: u64) -> Result<Entry, Fault<D::Error>> {
         let found = self.unapplied(index).cloned().map(Ok).or_else(|| self.read(index).transpose());
         found.unwrap_or_else(|| Err(Fault::Damaged(format!("the log lacks its entry {index}"))))
     }
+}
+
+fn read_entry<E>(index: u64, value: Value) -> Result<Entry, Fault<E>> {
+    let entry = decode::<PlainEntry>(&value.checked(&entry_key(index))?);
+    Ok(entry.ok_or_else(|| unreadable(index))?.into())
+}
+
+pub(super) fn unreadable<E>(index: u64) -> Fault<E> {
+    Fault::Damaged(format!("{} makes no sense", entry_key(index)))
 }
 
 fn size(entry: &Entry) -> usize {

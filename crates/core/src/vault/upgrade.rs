@@ -55,17 +55,19 @@ pub fn begin_upgrade<T: Tables>(
 }
 
 /// Adds to a backup's rows what a node's store has, and the vault has yet to take from it: the saves of
-/// one that goes on alone, or the records of a store of format 2.
+/// one that goes on alone, or the records of a store of format 2. Returns false if the rows lack changes
+/// that the node has seen confirmed, and so cannot take the later ones.
 pub fn merge_journal<T: Tables>(
     tables: &mut T,
     node: NodeName,
     stored: &Stored,
     now: UnixMs,
-) -> Result<(), T::Error> {
+) -> Result<bool, T::Error> {
     let vault = &mut Vault::open(tables)?;
+    let account = vault.accounts.get(&node).cloned().unwrap_or_default();
     let mut context = JobContext { vault, tables, now, mono: Moment::default(), node };
     let Checkpoint { incarnation, enrolment, confirmed: after, .. } = stored.checkpoint;
-    if enrolment.is_some() {
+    if let Some(enrolment) = enrolment {
         let entries = stored.journal.clone().into_iter().collect();
         context.apply_batch(Batch {
             incarnation,
@@ -75,13 +77,14 @@ pub fn merge_journal<T: Tables>(
             taken: 0,
             settled: 0,
         })?;
-        return context.end_job();
+        let is_behind = (account.count, account.applied.0) < (enrolment.count, after);
+        return context.end_job().map(|()| !is_behind);
     }
     stored.journal.values().try_for_each(|entry| match &entry.op {
         Op::HandIn { record, .. } => context.hand_in(record.clone(), false),
         _ => Ok(()),
     })?;
-    context.end_job()
+    context.end_job().map(|()| true)
 }
 
 /// Makes a vault of a backup's rows: every player rests, and no node has an account.

@@ -33,6 +33,8 @@ use crate::mesh::stored::StoreId;
 pub struct Written {
     pub players: u64,
     pub vault: StoreId,
+    /// The copy lacks changes that this node has acknowledged.
+    pub is_behind: bool,
     /// It is not the store that the node knows as the vault, as after a wipe.
     pub is_unadopted: bool,
     /// Why the node could not note where the backup is. A full disk must not cost the backup itself.
@@ -68,11 +70,12 @@ pub fn write(config: &Config, path: &Path) -> Result<Written, Error> {
         Some(database) => database::download(database, &copy, &|_| {})?,
         None => Image::take(state, &copy).map_err(unreadable)?,
     };
-    stored.iter().try_for_each(|it| image.merge(&config.name, it, taken)).map_err(unreadable)?;
+    let merged = stored.as_ref().map(|it| image.merge(&config.name, it, taken));
+    let is_behind = merged.transpose().map_err(unreadable)? == Some(false);
     let players = image.players().map_err(unreadable)?;
     archive::write(&mut file, &config.name, taken, &image).map_err(unwritable)?;
     file.finish().map_err(unwritable)?;
     let pinned = stored.and_then(|stored| stored.meta.vault).map(|pin| pin.store);
     let (vault, unlisted) = (image.id(), places::remember(config, path).err());
-    Ok(Written { players, vault, is_unadopted: pinned != Some(vault), unlisted })
+    Ok(Written { players, vault, is_behind, is_unadopted: pinned != Some(vault), unlisted })
 }

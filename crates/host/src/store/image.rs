@@ -6,13 +6,13 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use rusqlite::Connection;
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE as KEEP_LOG_ON_CLOSE;
-use rusqlite::{Connection, OptionalExtension};
 use serde::{Deserialize, Serialize};
 
 use super::error::Fault;
 use super::file::{self, Kind};
-use super::keyspaces::{Outcome, VaultTables, value, with_tables};
+use super::keyspaces::{Outcome, VaultTables, put_rows, with_tables};
 use super::rows::{Text, execute, text};
 use super::{node, vault};
 use crate::mesh::replica;
@@ -120,14 +120,19 @@ impl Image {
         Ok(Self { db, path: path.into(), id, is_shared: false })
     }
 
-    /// Removes the Raft log and the replica's state, and leaves only the vault's rows. Fails if the
+    /// Applies and removes the Raft log and the replica's state, and leaves only the vault's rows. Fails if the
     /// replica was still fetching those.
     fn leave_lineage(&mut self) -> Result<(), Fault> {
         let meta =
-            self.db.query_one("SELECT checksum, value FROM replica", [], |row| value(row, 0));
-        let meta = meta.optional()?.map(replica::ReplicaMeta::read::<Fault>).transpose()?;
+            vault::read_meta(&self.db)?.map(replica::ReplicaMeta::read::<Fault>).transpose()?;
         if self.id == vault::NO_ID || meta.as_ref().is_some_and(|meta| !meta.is_whole()) {
             return Err(Fault::Incomplete);
+        }
+        // A replica hears that an entry is committed only after the zone may have.
+        if let Some(meta) = &meta {
+            let transaction = self.db.unchecked_transaction()?;
+            put_rows(&self.db, &meta.unapplied(|index| vault::read_entry(&self.db, index))?)?;
+            transaction.commit()?;
         }
         self.is_shared =
             meta.is_some_and(|it| !it.is_sole_voter() || !it.members.learners.is_empty());
@@ -166,8 +171,9 @@ impl Image {
         self.edit(|tables| tables.count_records())
     }
 
-    /// Adds the changes that a node's store has, and the vault has yet to get.
-    pub fn merge(&self, node: &NodeName, stored: &Stored, now: UnixMs) -> Result<(), Fault> {
+    /// Adds the changes that a node's store has, and the vault has yet to get. Returns false if the
+    /// image is too far behind for that.
+    pub fn merge(&self, node: &NodeName, stored: &Stored, now: UnixMs) -> Result<bool, Fault> {
         self.edit(|tables| merge_journal(tables, node.clone(), stored, now))
     }
 

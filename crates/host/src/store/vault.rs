@@ -105,13 +105,19 @@ impl VaultStore {
             State::Open(file) => read(file.snapshot().map_err(Fault::from)?),
         }
     }
+}
 
-    fn read_one(&self, query: &str, key: u64) -> Outcome<Option<Value>> {
-        let find = |db: &Connection| {
-            db.prepare_cached(query)?.query_row([key.cast_signed()], |row| value(row, 0)).optional()
-        };
-        self.read(|db| Ok(find(db).map_err(Fault::from)?))
-    }
+pub(super) fn read_meta(db: &Connection) -> Outcome<Option<Value>> {
+    read_one(db, "SELECT checksum, value FROM replica WHERE only = ?", 1)
+}
+
+pub(super) fn read_entry(db: &Connection, index: u64) -> Outcome<Option<Value>> {
+    read_one(db, "SELECT checksum, value FROM log WHERE number = ?", index)
+}
+
+fn read_one(db: &Connection, query: &str, key: u64) -> Outcome<Option<Value>> {
+    let find = || db.prepare_cached(query)?.query_row([key.cast_signed()], |row| value(row, 0));
+    Ok(find().optional().map_err(Fault::from)?)
 }
 
 impl Rows for VaultStore {
@@ -140,11 +146,11 @@ impl Disk for VaultStore {
     }
 
     fn meta(&self) -> Outcome<Option<Value>> {
-        self.read_one("SELECT checksum, value FROM replica WHERE only = ?", 1)
+        self.read(read_meta)
     }
 
     fn entry(&self, index: u64) -> Outcome<Option<Value>> {
-        self.read_one("SELECT checksum, value FROM log WHERE number = ?", index)
+        self.read(|db| read_entry(db, index))
     }
 
     fn write(&self, writes: Vec<Write>, sync: bool) -> Outcome {

@@ -5,7 +5,7 @@ import { createServer } from "node:net";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 
-import { Disconnected, Refusal, connect, isRefusal } from "zonemesh";
+import { Disconnected, Refusal, connect } from "zonemesh";
 
 const [world, port] = process.argv.slice(2);
 const sockets = new Map();

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from zonemesh import Disconnected, Player, Refusal, SharedRecord, Zone, errors
+from zonemesh import Disconnected, Player, Refusal, SharedRecord, Zone
 
 world, port = sys.argv[1:]
 writers: dict[Player, asyncio.StreamWriter] = {}
