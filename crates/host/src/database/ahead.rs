@@ -17,6 +17,8 @@ const RECORD_BYTES: usize = 64 << 10;
 /// MySQL gives up on an index for a condition that takes too much memory to plan.
 const PREFIXES_A_STATEMENT: usize = 128;
 
+type Cell = Option<Vec<u8>>;
+
 /// `None` stands for a row that does not exist.
 #[derive(Default)]
 pub(super) struct Ahead {
@@ -98,7 +100,7 @@ impl Term {
             "SELECT player, IF({is_small}, record, NULL), IF({is_small}, state, NULL)
              FROM $players WHERE player"
         );
-        let rows: Vec<(String, Option<Vec<u8>>, Option<Vec<u8>>)> =
+        let rows: Vec<(String, Cell, Cell)> =
             self.session.with_keys(&query, missing.iter().map(PlayerId::as_str))?;
         for (player, rest, state) in rows {
             let player: PlayerId = from_text(player)?;
