@@ -144,7 +144,10 @@ impl Driver {
             "party" => {
                 json!({"players": zone().handoff_party(&Vec::from_iter(&party), field("world"), d).await?})
             }
-            "hand-over" => zone().hand_over(field("world"), |_, _| {}).await.into(),
+            "hand-over" => {
+                zone().hand_over(field("world"), |_, _| {}).await;
+                Value::Null
+            }
             "logout" => player().logout(d).await?.into(),
             "speak" => player().speak(field("speech"), ()).await?.parse()?,
             "update" => self.update(step, step.get("player").map(known)).await?,
