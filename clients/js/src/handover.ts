@@ -17,7 +17,10 @@ const LOOK_MS = 20;
 /** The pause after a refusal, as while the successor is away. */
 const RETRY_MS = 250;
 
-/** Ends once nobody is left, and `mayCome` says that nobody is on their way here. */
+/**
+ * Ends once nobody is left, and `mayCome` says that nobody is on their way here.
+ * @internal
+ */
 export async function handOver<State>(
   zone: Pick<Zone, "call">,
   holdings: Holdings<State>,
