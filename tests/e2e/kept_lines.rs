@@ -97,6 +97,24 @@ fn a_line_is_heard_while_the_vault_is_away_and_kept_once_through_a_crash() {
     assert_eq!(column(&history(&mut mesh["alpha"].zone(), json!({}))["events"], "data"), [1]);
 }
 
+#[test]
+fn a_line_is_kept_once_though_it_is_repeated_to_a_node_that_has_lost_its_disk() {
+    let mut mesh = Mesh::plan(THREE).proxied().without_vote("gamma").start();
+    let mut zone = mesh["gamma"].zone_of_run("run");
+    let first = zone.send_op("first", "publish", kept(1));
+    zone.reply_ok(first);
+    mesh.links_of("gamma").for_each(Link::cut);
+    mesh["gamma"].kill();
+    mesh["gamma"].wipe();
+    mesh["gamma"].start();
+    let mut zone = mesh["gamma"].zone_of_run("run");
+    let ids = [("first", 1), ("second", 2)].map(|(op, n)| zone.send_op(op, "publish", kept(n)));
+    zone.ok("ping", json!({}));
+    mesh.links_of("gamma").for_each(Link::heal);
+    ids.into_iter().for_each(|id| drop(zone.reply_ok(id)));
+    assert_eq!(column(&history(&mut zone, json!({}))["events"], "data"), [1, 2]);
+}
+
 fn kept_speech(player: &str, speech: impl ToString) -> Value {
     merged(says(player, &speech.to_string()), json!({"channel": "guild", "keep": true}))
 }

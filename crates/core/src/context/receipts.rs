@@ -138,7 +138,9 @@ impl Context {
     /// None is too old: its request may have waited all this time for the vault.
     pub(super) fn take_receipts(&mut self, receipts: crate::vault::ReceiptBatch) {
         for (op, receipt) in receipts.all {
-            if !self.receipts.all.contains_key(&op) {
+            if let Some((_, repeat)) = self.receipts.all.get(&op) {
+                self.journal.withdraw_line(&mut self.gate, repeat.entry);
+            } else {
                 let receipt = Receipt { entry: 0, ..receipt };
                 self.write(Write::Receipt(op.clone(), Some(receipt.clone())));
                 self.receipts.insert(self.now.mono, op, receipt);

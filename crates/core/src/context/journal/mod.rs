@@ -206,6 +206,19 @@ impl Journal {
         self.append(gate, op)
     }
 
+    /// Empties an entry if it is a line of chat, which the vault has had from a store that this node
+    /// has lost. Any other repeat waits until the node knows of that, but chat waits for nothing.
+    pub(super) fn withdraw_line(&mut self, gate: &mut Gate, number: u64) {
+        if let Some(entry) =
+            self.entries.get_mut(&number).filter(|it| matches!(it.op, Op::Line(..)))
+        {
+            let empty = Arc::new(Entry { tag: entry.tag, op: Op::Save(Vec::new()) });
+            self.bytes = self.bytes + empty.op.size() - entry.op.size();
+            gate.write(Write::Journal(number, Some(empty.clone())));
+            *entry = empty;
+        }
+    }
+
     pub(super) fn set_policy(&mut self, gate: &mut Gate, policy: JournalPolicy) {
         if self.checkpoint.policy.as_ref().is_none_or(|(_, latest)| *latest != policy) {
             self.checkpoint.policy = Some((self.append(gate, Op::Policy(policy.clone())), policy));
