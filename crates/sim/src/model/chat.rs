@@ -24,7 +24,6 @@ pub struct Listener {
     latest: BTreeMap<Socket, usize>,
     /// When it was last told of a gap, by node.
     gaps: BTreeMap<usize, Ms>,
-    gap_is_open: bool,
     pub ticks: Ticks,
 }
 
@@ -39,7 +38,6 @@ impl Listener {
             heard,
             latest,
             gaps,
-            gap_is_open: false,
             ticks: Ticks::default(),
         }
     }
@@ -50,7 +48,6 @@ impl Listener {
         if event.from == "gap" {
             self.ticks.gap();
             self.gaps.insert(event.node.expect("protocol: a gap without `node`"), model.now);
-            self.gap_is_open |= event.node == Some(model.plan.zones[zone].host);
             self.seq = seq;
             return;
         }
@@ -87,13 +84,6 @@ impl Listener {
         }
     }
 
-    /// A gap from the zone's own node stands for all that is lost until `subscribe` has replied.
-    pub fn resumed(&mut self, model: &Model) {
-        if std::mem::take(&mut self.gap_is_open) {
-            self.gaps.insert(model.plan.zones[self.zone].host, model.now);
-        }
-    }
-
     /// A line that has neither come nor been covered by a gap.
     pub fn missing(&self, model: &Model) -> Option<usize> {
         (self.owed_from..model.requests.len()).find(|&id| self.misses(model, id))
@@ -108,7 +98,6 @@ impl Listener {
         let covers = |node| self.gaps.get(&node).is_some_and(|at| *at >= line.sent_at);
         line.success.is_some()
             && self.is_on_channel(line)
-            && !self.gap_is_open
             && !self.heard.contains(&id)
             && !covers(line.host)
             && !covers(model.plan.zones[self.zone].host)

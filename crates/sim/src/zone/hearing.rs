@@ -139,11 +139,6 @@ impl Zone {
                 let listener = Listener::new(&env.model, self.index, channel.clone(), seq);
                 self.run.listeners.insert(channel, listener);
             }
-            (Intent::Subscribe { channel, after: Some(_) }, true) => {
-                if let Some(listener) = self.run.listeners.get_mut(&channel) {
-                    listener.resumed(&env.model);
-                }
-            }
             (Intent::Watch { prefix, after: None }, true) => {
                 let seq = reply.seq.expect("protocol: `record-watch` without `seq`");
                 self.run.watchers.insert(prefix, Watcher::new(&env.model, prefix.into(), seq));

@@ -98,6 +98,14 @@ impl Channel {
     }
 }
 
+#[derive(Debug, Clone)]
+struct Subscribing {
+    conn: ConnId,
+    channel: ChannelName,
+    /// Present if the reader is to begin only with the reply, and from here.
+    after: Option<u64>,
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Channels {
     here: BTreeMap<Arc<str>, Channel>,
@@ -114,7 +122,7 @@ pub(crate) struct Channels {
     /// The channels that each connection reads.
     by_reader: BTreeMap<ConnId, BTreeSet<Arc<str>>>,
     /// The `subscribe` requests that wait for the other nodes.
-    subscribing: BTreeMap<Serial, (ConnId, ChannelName)>,
+    subscribing: BTreeMap<Serial, Subscribing>,
     /// The peers whose chat is held back, each with the channel whose readers are behind.
     held: BTreeMap<NodeName, Arc<str>>,
 }
@@ -161,10 +169,10 @@ impl Part for Channels {
     }
 
     fn resume(&mut self, cx: &mut Context, _: &mut Standalone, request: Serial, wake: &Wake) {
-        let Some((_, channel)) = self.subscribing.get(&request).cloned() else { return };
+        let Some(subscribing) = self.subscribing.get(&request).cloned() else { return };
         match wake {
-            Wake::Synced(node) => self.handle_aware(node, &channel),
-            _ => self.confirm_subscription(cx, request, &channel),
+            Wake::Synced(node) => self.handle_aware(node, &subscribing.channel),
+            _ => self.confirm_subscription(cx, request, subscribing),
         }
     }
 

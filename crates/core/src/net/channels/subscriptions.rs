@@ -3,11 +3,16 @@
 //! From the reply to `subscribe` on, a reader gets every event or a `gap`. A node that learns of a
 //! subscription marks in its chat lane where the channel starts. Unless that node was known to be
 //! in time for the reply, the mark becomes a gap: it was down or slow, or has restarted since.
+//!
+//! Until the reply, events may be lost without a mark. So the gap of a reader who has come back with
+//! `after` waits for the reply: what the zone then reloads lacks nothing.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Channel, Channels, Packet, Timer, WATCH_CHANNEL, is_feed, is_local, watch_key};
+use super::{
+    Channel, Channels, Packet, Subscribing, Timer, WATCH_CHANNEL, is_feed, is_local, watch_key,
+};
 use crate::ConnId;
 use crate::context::{Caller, Context, Handled};
 use crate::model::limits::named;
@@ -96,15 +101,20 @@ impl Channels {
         Failure::check_not_blank("channel", &d.channel)?;
         let key = d.channel.folded();
         let is_new = !self.here.contains_key(key);
-        self.add_reader(cx, caller.conn, key.into(), &d.channel, d.after)?;
-        let confirmed = self.here[key].confirmed;
+        let key = self.open_channel(cx, caller.conn, key.into(), &d.channel)?;
+        let confirmed = self.here[&key].confirmed;
+        let after = d.after.filter(|_| !confirmed && !is_feed(&key));
+        if after.is_none() {
+            self.add_reader(cx, caller.conn, &key, d.after);
+        }
         cx.emit(match is_new {
             true => NodeEvent::NodeSubscribed(cx.name(), d.channel.clone()),
             false => NodeEvent::ZoneSubscribed(caller.conn, d.channel.clone()),
         });
         // The reply comes behind whatever those events have sent to the reader.
         let request = cx.defer(caller);
-        self.subscribing.insert(request, (caller.conn, d.channel));
+        self.subscribing
+            .insert(request, Subscribing { conn: caller.conn, channel: d.channel, after });
         if confirmed {
             cx.wake(request)
         } else {
@@ -121,17 +131,20 @@ impl Channels {
         prefix: &str,
         after: Option<u64>,
     ) -> Handled {
-        self.add_reader(cx, conn, watch_key(prefix).into(), &ChannelName::fixed("$records"), after)
+        let name = ChannelName::fixed("$records");
+        let key = self.open_channel(cx, conn, watch_key(prefix).into(), &name)?;
+        self.add_reader(cx, conn, &key, after);
+        Ok(())
     }
 
-    fn add_reader(
+    /// Counts a channel among a connection's own, and makes it if it is new. Gives the key back.
+    fn open_channel(
         &mut self,
         cx: &mut Context,
         conn: ConnId,
         key: Arc<str>,
         name: &ChannelName,
-        after: Option<u64>,
-    ) -> Handled {
+    ) -> Result<Arc<str>, Failure> {
         let own = self.by_reader.entry(conn).or_default();
         let is_new = !self.here.contains_key(&key);
         let count = own.len() + usize::from(!own.contains(&key));
@@ -145,14 +158,17 @@ impl Channels {
             cx.send_to_peers(Packet::Subscribe(name.clone()));
         }
         let Channels { here, seq, .. } = self;
-        let channel = here.entry(key.clone()).or_insert_with(|| {
+        here.entry(key.clone()).or_insert_with(|| {
             // The channel's start takes a `seq`, so that any `after` from before it is below its floor.
             *seq += 1;
             Channel::new(&key, name.clone(), *seq)
         });
-        channel.readers.insert(conn);
-        after.into_iter().for_each(|after| self.replay_to(cx, conn, &key, after));
-        Ok(())
+        Ok(key)
+    }
+
+    fn add_reader(&mut self, cx: &mut Context, conn: ConnId, key: &str, after: Option<u64>) {
+        self.here.get_mut(key).expect("the channel is open").readers.insert(conn);
+        after.into_iter().for_each(|after| self.replay_to(cx, conn, key, after));
     }
 
     /// The reply for a reader that gets every event from now on.
@@ -182,8 +198,15 @@ impl Channels {
         &mut self,
         cx: &mut Context,
         request: Serial,
-        channel: &ChannelName,
+        Subscribing { conn, channel, after }: Subscribing,
     ) {
+        if after.is_some() {
+            // The channel may have gone meanwhile, with its last reader.
+            match self.open_channel(cx, conn, channel.folded().into(), &channel) {
+                Ok(key) => self.add_reader(cx, conn, &key, after),
+                Err(failure) => return cx.fail_request(request, failure),
+            }
+        }
         if let Some(channel) = self.here.get_mut(channel.folded()) {
             channel.confirmed = true;
         }
@@ -198,7 +221,8 @@ impl Channels {
         d: Unsubscribe,
     ) -> Handled {
         // A zone that acts on each reply in turn must not end up with the older request in force.
-        for earlier in keys_where(&self.subscribing, |it| it.0 == caller.conn && it.1 == d.channel)
+        for earlier in
+            keys_where(&self.subscribing, |it| it.conn == caller.conn && it.channel == d.channel)
         {
             cx.reply_to(earlier, &self.subscribed());
         }
