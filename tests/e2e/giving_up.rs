@@ -4,8 +4,8 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::scene::resume;
-use crate::support::{Mesh, eventually_eq};
+use crate::scene::{THREE, resume};
+use crate::support::{Mesh, eventually, eventually_eq};
 
 fn dry_run() -> Value {
     json!({"dry_run": true})
@@ -65,4 +65,20 @@ fn only_a_node_that_is_down_is_forgotten_and_it_evicts_its_players_if_it_comes_b
     mesh["beta"].world("Forest").expect_login(gus, json!(1), false);
     mesh.start_all();
     assert_eq!(resume(&mesh["gamma"], &cave, "Cave").1, []);
+}
+
+#[test]
+fn a_founder_without_a_copy_waits_for_the_others_and_advises_no_adoption() {
+    let mut mesh = Mesh::start(THREE);
+    mesh["alpha"].world("Town").login("ann");
+    mesh.nodes.iter_mut().for_each(|node| node.kill());
+    for file in ["vault.db", "vault.db-wal", "vault.db-shm"] {
+        _ = fs::remove_file(mesh["alpha"].state().join(file));
+    }
+    mesh["alpha"].start();
+    let mut operator = mesh["alpha"].operator();
+    eventually("alpha names a node that it waits for", || {
+        operator.status()["vault_problem"].as_str().is_some_and(|it| it.contains("beta may have"))
+    });
+    assert!(!mesh["alpha"].log().contains("accept this one"));
 }

@@ -160,6 +160,15 @@ impl VaultLink {
                 );
                 (text, false)
             }
+            // A founder that has given up its copy starts with an empty store, and soon drops it.
+            (Some(Some(_)), Some(_)) if self.unknown_voter(cx).is_some() => {
+                let text = format!(
+                    "{} may have a copy of the vault, and has yet to answer; start it, or if its \
+                     disk is lost, follow the runbook",
+                    self.unknown_voter(cx)?
+                );
+                (text, false)
+            }
             (Some(Some(VaultState { store, .. })), Some(pin)) => {
                 let text = format!(
                     "the store {store} answers on {vault}, but the vault is the store {}; put its \
@@ -172,14 +181,17 @@ impl VaultLink {
         Some(Problem { text, lasting })
     }
 
-    /// A copy of the pinned store is newer than any backup, so it must not be given up by habit.
-    fn check_no_copy_is_left(&self, cx: &Context) -> Handled {
-        let host = self.vault_host(cx).and_then(|node| cx.members.profile(node));
-        let is_replicated = host.is_some_and(|it| it.copy.is_some()) && self.seats(cx) > 1;
+    /// A node that may have a copy of the pinned store, and has not said whether it has.
+    fn unknown_voter<'a>(&self, cx: &'a Context) -> Option<&'a NodeName> {
+        let is_replicated = !cx.settings.vault_is_database && self.seats(cx) > 1;
         let is_unknown =
             |node: &&NodeName| cx.members.profile(node).is_none_or(|it| it.may_have_vault);
-        let away = cx.settings.voters.iter().find(is_unknown);
-        let finding = match (self.copies(cx).next(), away.filter(|_| is_replicated)) {
+        cx.settings.voters.iter().find(is_unknown).filter(|_| is_replicated)
+    }
+
+    /// A copy of the pinned store is newer than any backup, so it must not be given up by habit.
+    fn check_no_copy_is_left(&self, cx: &Context) -> Handled {
+        let finding = match (self.copies(cx).next(), self.unknown_voter(cx)) {
             (Some((node, _)), _) => format!("{node} has a copy of the vault"),
             (None, Some(node)) => format!("{node} may have a copy of the vault"),
             (None, None) => return Ok(()),
