@@ -4,6 +4,8 @@ use std::path::PathBuf;
 use std::{env, fs};
 
 use super::Config;
+use super::keys::{NEXT_FILE, NODE_FILE};
+use super::tokens::{OPERATOR_FILE, ZONE_FILE};
 
 /// Where the package's timer writes.
 const BACKUPS: &str = "/var/backups/zonemesh";
@@ -19,8 +21,9 @@ impl Config {
     /// The files and folders that no server may read. Some may be missing.
     pub fn secrets(&self) -> Vec<PathBuf> {
         let own = [self.path.clone(), self.keys.clone(), self.state.clone(), BACKUPS.into()];
-        let entries =
-            |folder| fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path());
+        // The keys folder is not listed: closing it would end the lock that shows that a node runs.
+        let keys = [NODE_FILE, NEXT_FILE, ZONE_FILE, OPERATOR_FILE].map(|it| self.keys.join(it));
+        let beside = fs::read_dir(self.folder()).into_iter().flatten().flatten();
         // An editor's copy of the file, or a draft of it, may yet be renamed into its place.
         let name = self.path.file_name().unwrap_or_default().as_encoded_bytes();
         let is_copy = |path: &PathBuf| {
@@ -29,8 +32,8 @@ impl Config {
         };
         own.into_iter()
             .chain(self.sources.secret.iter().cloned())
-            .chain(entries(self.keys.as_path()).filter(|key| key.is_symlink()))
-            .chain(entries(self.folder()).filter(is_copy))
+            .chain(keys.into_iter().filter(|key| key.is_symlink()))
+            .chain(beside.map(|it| it.path()).filter(is_copy))
             .chain(env::var_os("CREDENTIALS_DIRECTORY").map(PathBuf::from))
             .collect()
     }

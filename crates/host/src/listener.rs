@@ -1,4 +1,4 @@
-//! Listening ports. Once bound, a port is served for as long as the process lives.
+//! Listening ports. A failure to accept a connection never closes one.
 
 use std::fmt::Display;
 use std::io::{self, ErrorKind};

@@ -58,6 +58,27 @@ fn a_server_reads_no_backup_wherever_it_was_written_and_changes_no_login_script(
 }
 
 #[test]
+fn a_launch_leaves_the_stores_locked_even_with_a_backup_beside_them() {
+    let mesh = Mesh::plan(ONE).build().start_with(&arena(SERVE, ""));
+    let node = &mesh["alpha"];
+    node.cli(&["backup", "state/first.bak"]).ok();
+    node.zone().ok("world-start", keyed("a"));
+    // A program that finds a store unlocked deletes its log when it is done.
+    node.cli(&["backup", "second.bak"]).ok();
+    assert!(node.state().join("node.db-wal").exists());
+    assert!(node.state().join("vault.db-wal").exists());
+}
+
+#[test]
+fn commands_still_find_a_node_that_has_started_a_server() {
+    let mesh = Mesh::plan(ONE).build().start_with(&arena(SERVE, ""));
+    let node = &mesh["alpha"];
+    node.zone().ok("world-start", keyed("a"));
+    let findings = format!("{:?}", node.cli(&["doctor"]));
+    assert!(findings.contains("the node answers on"), "{findings}");
+}
+
+#[test]
 fn a_folder_that_cannot_be_given_to_a_server_fails_its_start() {
     for (setting, cause) in [
         ("dir = 'keys'", "is where the node keeps its keys or stores"),

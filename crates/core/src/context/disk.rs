@@ -6,7 +6,8 @@ use super::Context;
 use crate::model::Moment;
 use crate::model::limits::{STORE_LOG_BYTES, UNSYNCED_BYTES};
 
-/// Room for the largest commit of each store, in its log and again in its file.
+/// Room for the largest commit of each store, in its log and again in its file. A commit that
+/// deletes much needs more, since the zeros that replace its rows go through the log too.
 pub const LEAST_FREE_BYTES: u64 = 4 * (UNSYNCED_BYTES + STORE_LOG_BYTES) as u64;
 
 /// This much is enough on a disk of any size.

@@ -35,8 +35,13 @@ pub(super) fn remember(config: &Config, backup: &Path) -> io::Result<()> {
 }
 
 /// The backups beside the node's configuration, and in the folders that it has written some to.
+///
+/// The state and keys folders are hidden whole, and must not be searched: to close any descriptor of
+/// a file ends this process's `fcntl` locks on it, such as SQLite's.
 pub fn known(config: &Config) -> impl Iterator<Item = PathBuf> + use<> {
+    let locked = [&config.state, &config.keys].map(|folder| folder.canonicalize().ok());
     let folders = listed(config).into_iter().chain([config.folder().into()]);
+    let folders = folders.filter(move |folder| !locked.contains(&folder.canonicalize().ok()));
     let entries = folders.flat_map(fs::read_dir).flatten().flatten();
     let files = entries.filter(|entry| entry.file_type().is_ok_and(|it| it.is_file()));
     files.map(|entry| entry.path()).filter(|path| archive::is_one(path))

@@ -167,10 +167,12 @@ impl Writer {
             if let Some(end) = line_end.map(|at| at + 1).or((room < bytes.len()).then_some(room)) {
                 self.file.write_all(&bytes[..end])?;
                 bytes = &bytes[end..];
-                match fs::rename(&self.path, self.path.with_extension(OLDER)) {
-                    Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
-                    _ => self.file = append_to(&self.path)?,
+                // The relay of another run of this world may have renamed the file already.
+                let full = Identity::of(&self.file.metadata()?);
+                if fs::metadata(&self.path).is_ok_and(|found| Identity::of(&found) == full) {
+                    fs::rename(&self.path, self.path.with_extension(OLDER))?;
                 }
+                self.file = append_to(&self.path)?;
             }
         }
         self.file.write_all(bytes)
@@ -259,5 +261,17 @@ mod tests {
         writer.write(b"0m loading\nnext");
         assert_eq!(fs::read(&writer.path).unwrap(), b"next");
         assert!(search.has_found().unwrap());
+    }
+
+    #[test]
+    fn two_runs_of_a_world_rotate_its_log_once() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("grove.log");
+        let [mut old, mut new] = [&path, &path].map(|path| Writer::open(path.clone()).unwrap());
+        old.write(&vec![b'\n'; LOG_BYTES]);
+        new.write(b"new\n");
+        old.write(b"old\n");
+        assert_eq!(fs::read(&path).unwrap(), b"new\nold\n");
+        assert_eq!(fs::metadata(path.with_extension(OLDER)).unwrap().len(), LOG_BYTES as u64);
     }
 }

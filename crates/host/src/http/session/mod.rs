@@ -8,11 +8,10 @@ mod mailbox;
 mod routes;
 mod task;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
-use sha2::{Digest, Sha256};
 use tokio::sync::{Mutex, OwnedSemaphorePermit, Semaphore, mpsc, oneshot, watch};
 
 use self::mailbox::Mailbox;
@@ -20,8 +19,8 @@ pub(super) use self::routes::routes;
 use super::connection::{NodeConnection, Reply};
 use crate::Events;
 use crate::client::Role;
-use crate::model::Token;
 use crate::model::limits::named::HTTP_SESSIONS;
+use crate::model::{Token, TokenHash};
 use crate::wire::{Code, Failure};
 
 /// Tells a session from a token, so that one which has ended is not logged as a wrong token.
@@ -72,7 +71,7 @@ impl Session {
 #[derive(Clone)]
 pub(super) struct Sessions {
     /// By the SHA-256 of their secrets, so that a look-up's time tells nothing of them.
-    open: Arc<Mutex<HashMap<[u8; 32], Session>>>,
+    open: Arc<Mutex<BTreeMap<TokenHash, Session>>>,
     /// Each role has its own, so that zones cannot keep the operator out.
     zones_room: Arc<Semaphore>,
     operators_room: Arc<Semaphore>,
@@ -110,11 +109,11 @@ impl Sessions {
     ) -> Token {
         let mut bits = [0; 16];
         getrandom::fill(&mut bits).expect("the system gave random bytes when the node started");
-        let secret = format!("{PREFIX}{}", hex::encode(bits));
+        let secret = Token::new(format!("{PREFIX}{}", hex::encode(bits)));
         let (requests, queued) = mpsc::channel(1);
         let session =
             Session { state: watch::Sender::new(State { mailbox, ..State::default() }), requests };
-        let (open, key) = (self.open.clone(), Sha256::digest(&secret).into());
+        let (open, key) = (self.open.clone(), secret.hash());
         open.lock().await.insert(key, session.clone());
         let events = self.events.clone();
         tokio::spawn(async move {
@@ -122,11 +121,11 @@ impl Sessions {
             open.lock().await.remove(&key);
             drop(place);
         });
-        Token::new(secret)
+        secret
     }
 
     async fn find(&self, secret: &str) -> Result<Session, Failure> {
-        let key: [u8; 32] = Sha256::digest(secret).into();
+        let key = Token::new(secret).hash();
         self.open.lock().await.get(&key).cloned().ok_or_else(|| {
             ended("its `heartbeat` passed, it was replaced, or the node has restarted")
         })
