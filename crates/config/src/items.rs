@@ -2,6 +2,7 @@
 //! line of what is wrong.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::path::Path;
 use std::{fs, io};
 
@@ -55,16 +56,16 @@ pub fn parse(text: &str) -> Result<Catalogue, Problem> {
     };
     let default = file.default_avatar.as_ref();
     Catalogue::new(default.map(Spanned::get_ref), entries).map_err(|flaw| {
-        let line = flaw.entry.and_then(|entry| lines.of.get(&entry).copied());
-        let line = line.unwrap_or_else(|| source.line(default.map(Spanned::span)));
+        let span = flaw.entry.and_then(|entry| lines.of.get(&entry).cloned());
+        let line = source.line(span.or(default.map(Spanned::span)));
         Problem::new(flaw.cause, flaw.remedy).on_line(line)
     })
 }
 
-/// Where each entry starts.
+/// Where each entry starts. Finding a line reads all above it, so that is done only for a fault.
 struct Lines<'a> {
     source: Source<'a>,
-    of: BTreeMap<(&'static str, Name), usize>,
+    of: BTreeMap<(&'static str, Name), Range<usize>>,
 }
 
 impl Lines<'_> {
@@ -74,15 +75,16 @@ impl Lines<'_> {
         table: &'static str,
         entries: Table<T>,
     ) -> Result<BTreeMap<Name, T>, Problem> {
-        let mut named = BTreeMap::new();
+        let (source, mut named) = (self.source, BTreeMap::new());
         for (key, entry) in entries {
-            let line = self.source.line(Some(key.span()));
+            let line = || source.line(Some(key.span()));
             let name: Name = key.get_ref().parse().map_err(|rule| {
-                Problem::new(format!("a bad name: {rule}"), "choose another").on_line(line)
+                Problem::new(format!("a bad name: {rule}"), "choose another").on_line(line())
             })?;
-            if let Some(other) = self.of.insert((table, name.clone()), line) {
+            if let Some(other) = self.of.insert((table, name.clone()), key.span()) {
+                let other = source.line(Some(other));
                 let cause = format!("the {table} {name} is on line {other} too");
-                return Err(Problem::new(cause, "remove one, or rename it").on_line(line));
+                return Err(Problem::new(cause, "remove one, or rename it").on_line(line()));
             }
             named.insert(name, entry);
         }

@@ -11,7 +11,7 @@ use rustix::fs::{Access, access};
 
 use super::section::{Schema, Section};
 use super::values::{folder, plain_name, timeout};
-use super::{Config, ConfigError, Peer, Problem};
+use super::{Config, ConfigError, Peer, Problem, save};
 use crate::model::limits::{COPIES, INSTANCES, PORT_SPAN, named};
 use crate::model::{Lifetimes, Ready, Recipe, Repertoire, Template, WorldName};
 
@@ -287,7 +287,7 @@ impl Config {
 
     /// The folder of the file.
     pub fn folder(&self) -> &Path {
-        self.path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."))
+        save::folder_of(&self.path)
     }
 
     /// The host in the addresses that players get.

@@ -43,7 +43,7 @@ impl Epoch {
 
     /// The epoch after one more move, unless this login has used all its moves.
     pub fn moved(self) -> Option<Self> {
-        (self.0 & MOVES < MOVES).then_some(Self(self.0 + 1))
+        (self.0 & MOVES < MOVES).then(|| Self(self.0 + 1))
     }
 
     /// The epoch of a guest's claim. No vault counts for guests, so the clock does, and `known`,
@@ -97,6 +97,7 @@ mod tests {
         let next_login = highest.generation().next(now).first_epoch();
         assert_eq!(next_login.generation(), highest.generation());
         assert_eq!(Epoch::of_guest(now, Some(highest)), highest);
+        assert_eq!(highest.moved(), None);
     }
 
     #[test]

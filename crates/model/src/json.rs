@@ -1,8 +1,10 @@
-//! Bodies that a node only carries. They are checked once and never parsed into a tree.
+//! Bodies that a node only carries. They are checked once, and parsed only to be compared.
 
+use std::collections::BTreeMap;
 use std::fmt;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::str::FromStr;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
@@ -10,11 +12,17 @@ use serde_json::value::RawValue;
 
 /// Any JSON value, kept byte for byte, and shared by all its copies.
 #[derive(Clone)]
-pub struct Json(Arc<Box<RawValue>>);
+pub struct Json(Arc<Body>);
+
+struct Body {
+    raw: Box<RawValue>,
+    /// Kept because an item's `data` is compared with that of a whole bag, at each move.
+    fingerprint: OnceLock<u64>,
+}
 
 impl Json {
     pub fn as_str(&self) -> &str {
-        self.0.get()
+        self.0.raw.get()
     }
 
     /// The size in bytes.
@@ -25,8 +33,17 @@ impl Json {
     /// Whether both are the same value. A zone that has read one may write it with other spaces, its
     /// fields in another order, or `2.0` as `2`.
     pub fn means(&self, other: &Self) -> bool {
-        let parse = |json: &Self| serde_json::from_str::<Value>(json.as_str()).ok();
-        self == other || parse(self).zip(parse(other)).is_some_and(|(a, b)| is_equal(&a, &b))
+        self == other
+            || self.fingerprint() == other.fingerprint()
+                && self.tree().zip(other.tree()).is_some_and(|(a, b)| is_equal(&a, &b))
+    }
+
+    fn tree(&self) -> Option<Value> {
+        serde_json::from_str(self.as_str()).ok()
+    }
+
+    fn fingerprint(&self) -> u64 {
+        *self.0.fingerprint.get_or_init(|| self.tree().as_ref().map_or(0, hash_of))
     }
 
     /// Whether `found` is the value that is `wanted`, if any is.
@@ -63,6 +80,21 @@ impl Json {
     }
 }
 
+/// The same for any two values for which [`is_equal`] holds.
+fn hash_of(value: &Value) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    match value {
+        // Adding zero turns -0 into 0.
+        Value::Number(number) => number.as_f64().map(|it| (it + 0.0).to_bits()).hash(&mut hasher),
+        Value::Array(all) => Vec::from_iter(all.iter().map(hash_of)).hash(&mut hasher),
+        Value::Object(all) => {
+            BTreeMap::from_iter(all.iter().map(|(key, it)| (key, hash_of(it)))).hash(&mut hasher);
+        }
+        plain => (plain.as_bool(), plain.as_str()).hash(&mut hasher),
+    }
+    hasher.finish()
+}
+
 fn is_equal(a: &Value, b: &Value) -> bool {
     match (a, b) {
         (Value::Number(a), Value::Number(b)) if a.is_f64() != b.is_f64() => {
@@ -81,7 +113,7 @@ fn is_equal(a: &Value, b: &Value) -> bool {
 
 impl From<Box<RawValue>> for Json {
     fn from(raw: Box<RawValue>) -> Self {
-        Self(Arc::new(raw))
+        Self(Arc::new(Body { raw, fingerprint: OnceLock::new() }))
     }
 }
 
@@ -107,7 +139,7 @@ impl fmt::Debug for Json {
 
 impl Serialize for Json {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.0.serialize(serializer)
+        self.0.raw.serialize(serializer)
     }
 }
 
@@ -120,6 +152,18 @@ impl<'de> Deserialize<'de> for Json {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_fingerprint_tells_values_apart_and_not_their_spellings() {
+        let json = |text: &str| text.parse::<Json>().unwrap();
+        let one = json(r#"{"a":[2,0],"b":"x"}"#);
+        assert!(one.means(&json(r#"{ "b": "\u0078", "a": [2.0, -0.0] }"#)));
+        for other in [r#"{"a":[0,2],"b":"x"}"#, r#"{"a":[2,0],"b":"y"}"#, "1e999"] {
+            assert_ne!(one.fingerprint(), json(other).fingerprint(), "{other}");
+        }
+        // These two are one double, and so have one fingerprint.
+        assert!(!json("9007199254740992").means(&json("9007199254740993")));
+    }
 
     #[test]
     fn depth_ignores_brackets_in_strings() {

@@ -9,6 +9,7 @@ use crate::model::{Goods, Name, OpenEvent, UnixMs};
 impl Bearer<'_> {
     pub fn start_event(&mut self, moniker: &Name, now: UnixMs) -> Result<OpenEvent, Refusal> {
         let (moniker, event) = self.catalogue.event(moniker)?;
+        let before = self.load();
         let inventory = &mut *self.inventory;
         if inventory.events.iter().any(|open| open.moniker == *moniker) {
             return Err(Refusal::AlreadyStarted(moniker.clone()));
@@ -21,7 +22,7 @@ impl Bearer<'_> {
         }
         let open = OpenEvent { moniker: moniker.clone(), started: now };
         inventory.events.push(open.clone());
-        Ok(open)
+        self.check_size(before).map(|()| open)
     }
 
     /// Closes an event without its reward. It need not be in the catalogue any more.

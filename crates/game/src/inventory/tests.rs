@@ -8,8 +8,9 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 use serde_json::{from_value, json};
 
-use super::{Catalogue, Exchange, Ids, Lot, Owner};
-use crate::model::{Goods, Item, Name, Possessions};
+use super::{Bearer, Catalogue, Exchange, Ids, Lot, Owner, Refusal};
+use crate::model::limits::{BODY_BYTES, named};
+use crate::model::{Goods, Inventory, Item, ItemId, Name, Possessions, UnixMs};
 
 const CAPACITY: u64 = 40;
 /// Three kinds, and then two currencies.
@@ -19,14 +20,14 @@ type Owners = BTreeMap<Owner, Possessions>;
 
 fn catalogue() -> Catalogue {
     let entries = json!({
-        "avatars": {"human": {"capacity": CAPACITY}},
+        "avatars": {"human": {"capacity": CAPACITY, "grips": ["hand"]}},
         "kinds": {
             "ore": {"weight": 1, "stack": 3},
             "potion": {"weight": 0, "stack": 5, "charges": 1},
             "sword": {"weight": 4},
         },
         "currencies": {"gems": {}},
-        "events": {}, "shops": {}, "markets": {},
+        "events": {"quest": {}}, "shops": {}, "markets": {},
     });
     Catalogue::new(None, from_value(entries).unwrap()).unwrap()
 }
@@ -81,6 +82,26 @@ fn totals(owners: &Owners) -> BTreeMap<Name, i64> {
         }
     }
     totals
+}
+
+#[test]
+fn nothing_grows_a_full_inventory_past_what_an_import_takes() {
+    let (catalogue, id) = (catalogue(), ItemId([0; 8]));
+    let with_data = |bytes: usize| {
+        let data = json!("x".repeat(bytes)).to_string().parse().ok();
+        let sword = catalogue.make(&Name::fixed("sword"), id, data).unwrap();
+        Inventory { items: vec![sword], ..Inventory::default() }
+    };
+    let changes: [fn(&mut Bearer) -> Option<Refusal>; 3] = [
+        |it| it.start_event(&Name::fixed("quest"), UnixMs(0)).err(),
+        |it| it.wear(it.inventory.items[0].id, None).err(),
+        |it| it.set_avatar(&Name::fixed("human")).err(),
+    ];
+    for change in changes {
+        let mut full = with_data(BODY_BYTES - with_data(0).size());
+        let refusal = change(&mut Bearer { catalogue: &catalogue, inventory: &mut full });
+        assert_eq!(refusal, Some(Refusal::TooMany("bytes of items", named::BODY_BYTES)));
+    }
 }
 
 proptest! {

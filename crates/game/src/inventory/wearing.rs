@@ -28,9 +28,9 @@ impl Bearer<'_> {
             let obstacles = others().filter(|other| places.iter().any(|slot| in_way(slot, other)));
             return Err(Refusal::Blocked(obstacles.cloned().collect()));
         };
-        let item = &mut self.inventory.items[at];
-        item.slot = Some(free.clone());
-        Ok(item.clone())
+        let before = self.load();
+        self.inventory.items[at].slot = Some(free.clone());
+        self.check_size(before).map(|()| self.inventory.items[at].clone())
     }
 
     fn clash(&self, item: &Item, slot: &Slot, other: &Item) -> bool {
@@ -68,7 +68,9 @@ impl Bearer<'_> {
         if !misfits.is_empty() {
             return Err(Refusal::Blocked(misfits));
         }
+        let before = self.load();
         self.inventory.avatar = Some(name.clone());
+        self.check_size(before)?;
         self.check_weight(self.catalogue.weight(&self.inventory.items))
     }
 }
