@@ -170,7 +170,8 @@ namespace Zonemesh
                 // Or an eviction would write an older state over this one.
                 player.State = state;
             }
-            if (state is not null && (commits || saves))
+            string? proposed = commits ? state?.ToString() : null;
+            if (state is not null && saves)
             {
                 player.Saved = state.ToString();
             }
@@ -188,7 +189,7 @@ namespace Zonemesh
                 player.Saves -= saves ? 1 : 0;
                 player.Trades -= trades;
                 player.IsCommitting &= !commits;
-                if (error is not null && (commits || saves))
+                if (error is not null && saves)
                 {
                     SaveFailed(player, error);
                 }
@@ -207,6 +208,7 @@ namespace Zonemesh
                 else if (commits || saves)
                 {
                     player.State = commits && state is not null ? state : player.State;
+                    player.Saved = proposed ?? player.Saved;
                     player.ExchangesSaved = exchanges;
                 }
             };
@@ -233,7 +235,8 @@ namespace Zonemesh
         {
             foreach (var (player, entry) in NamedIn(fields))
             {
-                bool isAhead = command == "commit" && entry.Has("state") && entry["state"].DeepEquals(player.State);
+                bool isAhead = command == "commit" && entry.Has("state") && entry["state"].DeepEquals(player.State)
+                    && player.State.ToString() != player.Saved;
                 if (isAhead || IsTrade(command, fields) || HasMail(entry))
                 {
                     player.Exchanges++;

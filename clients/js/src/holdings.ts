@@ -91,28 +91,29 @@ export class Holdings<State> {
     const named = this.#named(fields).map(({ player, entry: { state } }) => {
       // Or an eviction would write an older state over this one.
       if (state !== undefined && (departs || saves)) player.state = state as State;
-      if (state !== undefined && (commits || saves)) player.saved = stringify(state);
+      const text = state !== undefined && (commits || saves) ? stringify(state) : undefined;
+      if (text !== undefined && saves) player.saved = text;
       if (saves) player.saves++;
       if (departs) player.departures++;
       if (trades) player.trades++;
       if (commits) player.committing = true;
       if (command === "logout") this.#loggingOut.add(player);
-      return { player, state, doubt: this.#inDoubt.get(player) };
+      return { player, state, text, doubt: this.#inDoubt.get(player) };
     });
     const course = COURSES.has(command) ? (parse(stringify(fields)) as object) : undefined;
     return (outcome) => {
-      for (const { player, state, doubt } of named) {
+      for (const { player, state, text, doubt } of named) {
         if (saves) player.saves--;
         if (departs) player.departures--;
         if (trades) player.trades--;
         if (commits) player.committing = false;
         if (command === "logout") this.#loggingOut.delete(player);
-        if (outcome instanceof MeshError && (commits || saves)) this.saveFailed(player, outcome);
+        if (outcome instanceof MeshError && saves) this.saveFailed(player, outcome);
         else if (outcome instanceof MeshError) this.#review(player, disowns(outcome, player.id));
         else if (departs) this.#forget(player);
         else if (course) player.course = [command, course];
         else if (commits || saves) {
-          if (commits && state !== undefined) player.state = state as State;
+          if (commits && text !== undefined) [player.state, player.saved] = [state as State, text];
           if (this.#inDoubt.get(player) === doubt) this.#inDoubt.delete(player);
         }
       }
@@ -177,7 +178,7 @@ export class Holdings<State> {
   /** In an exchange, a player's own state is only half: of mail, of a trade, or of a commit that has it. */
   #noteExchange(command: string, fields: object): void {
     for (const { player, entry } of this.#named(fields)) {
-      const isAhead = command === "commit" && isDeepStrictEqual(entry.state, player.state);
+      const isAhead = command === "commit" && isDeepStrictEqual(entry.state, player.state) && stringify(player.state) !== player.saved;
       if (isTrade(command, fields) || isAhead || hasMail(entry)) {
         this.#inDoubt.set(player, Symbol());
         player.half = command === "save" && entry.state !== undefined ? stringify(entry.state) : undefined;

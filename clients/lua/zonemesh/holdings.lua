@@ -111,7 +111,8 @@ function Holdings:screen(command, fields)
       busy = Request.failure("busy", ("player %s %s"):format(player.id, cause))
     end
     local state = entry.state
-    local is_ahead = commits and state ~= nil and encoded(state) == encoded(player.state)
+    local is_own = commits and state ~= nil and encoded(state) == encoded(player.state)
+    local is_ahead = is_own and encoded(state) ~= player._saved
     if is_ahead or is_trade(command, fields) or has_mail(entry) then
       player._exchanges = player._exchanges + 1
       player._half = command == "save" and encoded(state)

@@ -51,6 +51,12 @@ def _has_mail(entry: Packet) -> bool:
     return bool(entry.get("send") or entry.get("ack"))
 
 
+def _is_ahead(player: Player, entry: Packet) -> bool:
+    """Whether the entry has the player's own state, and that is not saved."""
+    is_own = "state" in entry and entry["state"] == player.state
+    return is_own and dumps(player.state) != player._saved
+
+
 def _would_split(command: str, player: Player, entry: Packet) -> bool:
     """Whether this departure could save half of an exchange."""
     if command not in DEPARTURES or "state" not in entry or not is_in_doubt(player):
@@ -117,7 +123,7 @@ class Holdings:
             if "state" in entry and (departs or saves):
                 # Or an eviction would write an older state over this one.
                 player.state = entry["state"]
-            if "state" in entry and (commits or saves):
+            if "state" in entry and saves:
                 player._saved = dumps(entry["state"])
             if departs:
                 player._departures.append(command)
@@ -125,6 +131,9 @@ class Holdings:
             player._trades += trades
             player._committing |= commits
         exchanges = [(player, {**entry}, player._exchanges) for player, entry in named]
+        proposed = {
+            player: dumps(entry["state"]) for player, entry in named if commits and "state" in entry
+        }
 
         def note(outcome: Outcome) -> None:
             for player, entry, count in exchanges:
@@ -134,7 +143,7 @@ class Holdings:
                     player._committing = False
                 if departs:
                     player._departures.remove(command)
-                if isinstance(outcome, MeshError) and (commits or saves):
+                if isinstance(outcome, MeshError) and saves:
                     self.save_failed(player, outcome)
                 elif isinstance(outcome, MeshError):
                     self._review(player, missing=_disowns(outcome, player))
@@ -143,8 +152,8 @@ class Holdings:
                 elif course:
                     player._course = course
                 elif commits or saves:
-                    if commits and "state" in entry:
-                        player.state = entry["state"]
+                    if player in proposed:
+                        player.state, player._saved = entry["state"], proposed[player]
                     player._exchanges_saved = count
             if saves:
                 is_refused = isinstance(outcome, MeshError)
@@ -196,7 +205,7 @@ class Holdings:
     def _note_exchange(self, command: str, fields: Packet) -> None:
         """In one, a player's own state is only half: of mail, a trade, or a commit that has it."""
         for player, entry in self._named_in(fields):
-            is_ahead = command == "commit" and "state" in entry and entry["state"] == player.state
+            is_ahead = command == "commit" and _is_ahead(player, entry)
             if _is_trade(command, fields) or is_ahead or _has_mail(entry):
                 player._exchanges += 1
                 player._half = dumps(entry.get("state")) if command == "save" else None

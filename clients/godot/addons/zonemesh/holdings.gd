@@ -84,12 +84,13 @@ func defer(command: String, fields: Dictionary, resume: Callable) -> bool:
 
 
 ## Notes that the game has made a request, even if it is never sent. In an exchange a player's own
-## state is only half: of mail, of a trade, or of a commit that has that very state.
+## state is only half: of mail, of a trade, or of a commit that has that very state, unsaved.
 func asked(command: String, fields: Dictionary) -> void:
 	var named := _named_in(fields)
 	for player in named:
 		var entry := named[player]
-		var is_ahead := command == "commit" and "state" in entry and [entry.state] == [player.state]
+		var is_own := command == "commit" and "state" in entry and [entry.state] == [player.state]
+		var is_ahead := is_own and var_to_bytes(player.state) != player._saved
 		if _is_trade(command, fields) or is_ahead or _has_mail(entry):
 			player._exchanges += 1
 			player._half = PackedByteArray()
@@ -105,13 +106,16 @@ func sent(command: String, fields: Dictionary) -> Callable:
 	var named := _named_in(fields)
 	var is_trade := _is_trade(command, fields)
 	var exchanges: Dictionary[ZonemeshPlayer, int] = {}
+	var proposed: Dictionary[ZonemeshPlayer, PackedByteArray] = {}
 	for player in named:
 		exchanges[player] = player._exchanges
 		_count(player, command, is_trade, 1)
 		if "state" in named[player] and (command in DEPARTURES or command == "save"):
 			# Or an eviction would write an older state over this one.
 			player.state = named[player].state
-		if "state" in named[player] and command in WRITES:
+		if "state" in named[player] and command == "commit":
+			proposed[player] = var_to_bytes(named[player].state)
+		elif "state" in named[player] and command in WRITES:
 			player._saved = var_to_bytes(named[player].state)
 	return func(reply: ZonemeshReply) -> void:
 		# All are brought up to date before the first is lost, which runs the game's code.
@@ -119,6 +123,7 @@ func sent(command: String, fields: Dictionary) -> Callable:
 			_count(player, command, is_trade, -1)
 			if reply.ok:
 				_succeeded(player, command, named[player], exchanges[player])
+				player._saved = proposed.get(player, player._saved)
 		if not reply.ok:
 			failed(named.keys(), command, reply)
 		if command == "save":
@@ -128,7 +133,7 @@ func sent(command: String, fields: Dictionary) -> Callable:
 func failed(party: Array, command: String, reply: ZonemeshReply) -> void:
 	var disowned: Array = reply.fields.get("players", []) if reply.error == "not-yours" else []
 	for player: ZonemeshPlayer in party:
-		if command in WRITES:
+		if command in WRITES and command != "commit":
 			player._saved.clear()
 		_review(player, player.id in disowned)
 

@@ -63,7 +63,7 @@ struct Holding {
     course: Option<(String, Json)>,
     /// How many exchanges have named them, and how many had when their last save was asked. An
     /// exchange is a request with mail, a save of several players, or a commit of the state that the
-    /// player has already: that state is only half of it.
+    /// player has already and that is not saved: that state is only half of it.
     exchanges: u64,
     exchanges_saved: u64,
     /// Their state in the last exchange, if that was a save.
@@ -98,10 +98,11 @@ impl Holding {
         Entry::bare(self.held.id.clone(), Some(self.held.epoch))
     }
 
-    /// Whether this is their state, in whichever order its fields are written.
-    fn has_state(&self, state: &Json) -> bool {
+    /// Whether this is their state, in whichever order its fields are written, and is not saved.
+    fn is_ahead(&self, state: &Json) -> bool {
         let parse = |json: &Json| json.as_str().parse::<Value>().ok();
-        locked(&self.held.state).as_ref().is_some_and(|own| parse(own) == parse(state))
+        let own = locked(&self.held.state);
+        *own != self.saved && own.as_ref().is_some_and(|own| parse(own) == parse(state))
     }
 }
 
@@ -274,7 +275,7 @@ impl Holdings {
         for entry in entries {
             let Some(holding) = self.at(&entry.player, entry.epoch) else { continue };
             let is_ahead =
-                command == "commit" && entry.state.as_ref().is_some_and(|it| holding.has_state(it));
+                command == "commit" && entry.state.as_ref().is_some_and(|it| holding.is_ahead(it));
             if is_trade || is_ahead || entry.has_mail() {
                 holding.exchanges += 1;
                 holding.half = entry.state.clone().filter(|_| command == "save");
@@ -294,7 +295,7 @@ impl Holdings {
         let is_trade = is_trade(command, &entries);
         for Entry { player, epoch, mut state, .. } in entries {
             let Some(holding) = self.at(&player, epoch) else { continue };
-            if state.is_some() && matches!(command, "save" | "commit") {
+            if state.is_some() && command == "save" {
                 holding.saved.clone_from(&state);
             }
             if state.is_some() && (departs(command) || command == "save") {
@@ -337,7 +338,7 @@ impl Holdings {
             holding.logouts -= usize::from(command == "logout");
             if let Err(error) = outcome {
                 match command {
-                    "save" | "commit" => self.save_failed(&player, epoch, error),
+                    "save" => self.save_failed(&player, epoch, error),
                     _ => self.review(&player, disowns(error, &player)),
                 }
             } else if departs(command) {
@@ -349,6 +350,7 @@ impl Holdings {
             } else if command == "commit" {
                 (holding.exchanges_saved, holding.committed) = (exchanges, now);
                 if proposed.is_some() {
+                    holding.saved.clone_from(&proposed);
                     *locked(&holding.held.state) = proposed;
                 }
                 self.review(&player, false);
