@@ -6,12 +6,13 @@ use std::mem;
 use raft::eraftpb::{Entry, Message};
 use raft::{Config, INVALID_ID, RawNode, StateRole};
 
-use super::digest::{Digest, Range};
+use super::digest::Digest;
 use super::disk::{Disk, Fault};
 use super::log::{self, Log};
 use super::members::{Membership, ReplicaId};
-use super::packet::{Base, Content, decode, encode};
+use super::packet::{Base, Content, encode};
 use super::service::PIECE_BYTES;
+use super::steps::{Step, Steps};
 
 const HEARTBEAT_TICKS: usize = 2;
 /// A follower that has not heard from a leader for a random time in this range stands for election.
@@ -36,8 +37,7 @@ pub(super) struct Outcome {
 pub(super) struct Consensus<D: Disk> {
     pub raft: RawNode<Log<D>>,
     timeout: usize,
-    /// The committed pieces of a transaction whose last is still to come.
-    pieces: Vec<u8>,
+    steps: Steps,
 }
 
 impl<D: Disk> Consensus<D> {
@@ -56,7 +56,7 @@ impl<D: Disk> Consensus<D> {
         };
         let raft = RawNode::new(&config, log, &slog::Logger::root(slog::Discard, slog::o!()));
         let raft = raft.map_err(|error| Fault::Damaged(format!("the vault's voters: {error}")))?;
-        Ok(Self { raft, timeout: ELECTION_TICKS.start, pieces: Vec::new() })
+        Ok(Self { raft, timeout: ELECTION_TICKS.start, steps: Steps::default() })
     }
 
     pub fn term(&self) -> u64 {
@@ -128,7 +128,7 @@ impl<D: Disk> Consensus<D> {
             let log = self.raft.mut_store();
             if let Some(base) = Base::of(ready.snapshot()) {
                 log.restart_from(base);
-                self.pieces.clear();
+                self.steps = Steps::default();
             }
             log.append(ready.take_entries());
             let promised = (log.meta.term, log.meta.vote);
@@ -176,38 +176,26 @@ impl<D: Disk> Consensus<D> {
     }
 
     fn apply_entry(&mut self, entry: &Entry, outcome: &mut Outcome) -> Result<(), Fault<D::Error>> {
-        let unreadable = || log::unreadable(entry.index);
-        // Raft begins each term with an entry that has no content.
-        let content = (!entry.context.is_empty()).then(|| decode(&entry.context));
-        let changes = match content.map(|it| it.ok_or_else(unreadable)).transpose()? {
-            Some(Content::Piece { is_last }) => {
-                self.pieces.extend_from_slice(&entry.data);
-                if !is_last {
-                    return Ok(());
-                }
-                decode(&self.pieces).ok_or_else(unreadable)?
-            }
-            Some(Content::Members(next)) => {
+        let changes = match self.steps.read(entry)? {
+            None => return Ok(()),
+            Some(Step::Change(changes)) => changes,
+            Some(Step::Members(next)) => {
                 let step = self.raft.store().meta.members.step_to(&next);
-                self.raft.apply_conf_change(&step).map_err(|_| unreadable())?;
+                self.raft.apply_conf_change(&step).map_err(|_| log::unreadable(entry.index))?;
                 let log = self.raft.mut_store();
                 (log.meta.members, log.meta.members_since) = (next, entry.index);
                 // A replica that went back to earlier members could count a majority that is none.
                 log.sync();
                 Vec::new()
             }
-            Some(Content::Digest) => {
-                let range: Range = decode(&entry.data).ok_or_else(unreadable)?;
+            Some(Step::Digest(range)) => {
                 if range.of.contains(&self.raft.raft.id) {
                     let digest = self.raft.store().digest(&range)?;
                     outcome.digests.extend(digest.map(|digest| (entry.index, digest)));
                 }
                 Vec::new()
             }
-            None => Vec::new(),
         };
-        // Pieces that are left over are of a transaction whose leader did not finish it.
-        self.pieces = Vec::new();
         self.raft.mut_store().apply(entry.index, changes);
         Ok(())
     }

@@ -79,6 +79,8 @@ impl<D: Disk> Replica<D> {
         let is_only_copy = self.is_only_copy();
         let Some(service) = &mut self.service else { return Ok(()) };
         let (disk, raft) = (&*self.disk, &mut self.consensus.raft);
+        // A follower then applies with its next write. Only a comparison waits for it to apply.
+        raft.skip_bcast_commit(service.comparison.is_none());
         let mut worked = service.comparison.iter_mut().try_for_each(|it| it.ask(disk, raft));
         if worked.is_ok() && service.can_work() {
             worked = service.work(disk, raft, is_only_copy);

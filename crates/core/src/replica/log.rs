@@ -16,8 +16,9 @@ use super::digest::{Digest, Range};
 use super::disk::{Disk, Fault, RowChange, Value, Write};
 use super::lineage::Lineage;
 use super::members::{Membership, ReplicaId};
-use super::packet::{Base, Content, PlainEntry, decode, encode};
+use super::packet::{Base, PlainEntry, decode, encode};
 use super::peers::Seen;
+use super::steps::{Step, Steps};
 use crate::model::NodeName;
 use crate::model::limits::VAULT_LOG_BYTES;
 use crate::stored::StoreId;
@@ -69,19 +70,12 @@ impl ReplicaMeta {
         &self,
         stored: impl Fn(u64) -> Result<Option<Value>, Fault<E>>,
     ) -> Result<Vec<RowChange>, Fault<E>> {
-        let (mut changes, mut pieces) = (Vec::new(), Vec::new());
+        let (mut changes, mut steps) = (Vec::new(), Steps::default());
         for index in self.applied + 1.. {
             let Some(value) = stored(index)? else { break };
-            let entry = read_entry(index, value)?;
-            pieces.extend_from_slice(&entry.data);
-            match decode(&entry.context) {
-                Some(Content::Piece { is_last: false }) => continue,
-                Some(Content::Piece { is_last: true }) => {
-                    changes.extend(decode::<Vec<_>>(&pieces).ok_or_else(|| unreadable(index))?);
-                }
-                _ => {}
+            if let Some(Step::Change(more)) = steps.read(&read_entry(index, value)?)? {
+                changes.extend(more);
             }
-            pieces.clear();
         }
         Ok(changes)
     }

@@ -21,6 +21,7 @@ mod packet;
 mod peers;
 mod recovery;
 mod service;
+mod steps;
 mod telling;
 mod transaction;
 

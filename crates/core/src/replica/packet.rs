@@ -176,7 +176,12 @@ impl PlainMessage {
         })
     }
 
+    /// `None` if it is no message that a replica sends.
     pub fn into_message(self) -> Option<Message> {
+        let entries = Vec::from_iter(self.entries.into_iter().map(Entry::from));
+        let is_in_place =
+            |(entry, step): (&Entry, u64)| self.index.checked_add(step) == Some(entry.index);
+        entries.iter().zip(1..).all(is_in_place).then_some(())?;
         Some(Message {
             msg_type: *KINDS.get(self.kind)?,
             from: self.from,
@@ -189,7 +194,7 @@ impl PlainMessage {
             reject: self.reject,
             reject_hint: self.reject_hint,
             context: self.context.into(),
-            entries: self.entries.into_iter().map(Into::into).collect(),
+            entries: entries.into(),
             snapshot: self.base.map(Into::into).into(),
             ..Message::default()
         })

@@ -23,7 +23,7 @@ use crate::vault::{Job, Keyspace, Report, Vault};
 pub(super) const PIECE_BYTES: usize = 256 << 10;
 
 /// A transaction takes no more jobs past either of these, so that a long queue is answered bit by bit.
-const TRANSACTION_JOBS: usize = 1024;
+const TRANSACTION_JOBS: usize = 256;
 const TRANSACTION_BYTES: usize = 2 << 20;
 
 /// Reports that wait for a majority. Those of jobs that only read are bounded by nothing else.
