@@ -25,7 +25,7 @@ pub use context::conn::out_of_descriptors;
 pub use context::{DiskSpace, LEAST_FREE_BYTES};
 pub use io::{ConnId, Input, Level, Origin, Output};
 pub use net::links::{Dialler, NOT_A_NODE, SignInError, VerifiedListener, accepted};
-pub use node::{DIALECT, Node, command_names, schema};
+pub use node::{DIALECT, Node, command_names, is_change, schema};
 pub use services::matchmaker::cupid;
 pub use settings::{Keyring, PeerSettings, Settings};
 use zonemesh_proto::{game, model, wire};

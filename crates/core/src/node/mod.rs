@@ -7,12 +7,13 @@ mod routing;
 
 use self::parts::Parts;
 pub(crate) use self::parts::{AnyPacket, AnyTimer};
-pub use self::routing::{DIALECT, command_names, schema};
+pub use self::routing::{DIALECT, command_names, is_change, schema};
 use crate::context::{Context, SessionPacket};
 use crate::cupid::{Answer, Poller};
 use crate::model::{Moment, NodeName, Now};
 use crate::part::NodeEvent;
 use crate::stored::Stored;
+use crate::wire::publishing::PublishReader;
 use crate::wire::status::Status;
 use crate::{Input, Origin, Output, Settings};
 
@@ -22,6 +23,7 @@ use crate::{Input, Origin, Output, Settings};
 pub struct Node {
     cx: Context,
     parts: Parts,
+    publish_reader: PublishReader,
     /// Something has happened since the last flush.
     needs_flush: bool,
 }
@@ -37,7 +39,8 @@ impl Node {
         now: Now,
     ) -> Self {
         let cx = Context::new(settings, &mut stored, seed, boot, now);
-        let mut node = Self { cx, parts: Parts::default(), needs_flush: true };
+        let (parts, publish_reader) = Default::default();
+        let mut node = Self { cx, parts, publish_reader, needs_flush: true };
         node.parts.restore(&mut node.cx, &mut stored);
         node.announce(NodeEvent::Started);
         node.open_session(&node.cx.name());

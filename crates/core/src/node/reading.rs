@@ -12,7 +12,7 @@ use crate::net::stream::{Admission, Lane};
 use crate::part::NodeEvent;
 use crate::vault_link::check_room;
 use crate::wire::event::Direction;
-use crate::wire::packet::{Object, Request};
+use crate::wire::packet::Request;
 
 impl Node {
     /// Handles the frames that have come, until there is no whole one or the connection must wait.
@@ -65,10 +65,7 @@ impl Node {
 
     fn dispatch(&mut self, conn: ConnId, frame: &[u8]) -> Handled {
         let (cx, parts) = (&mut self.cx, &mut self.parts);
-        // The busiest command is parsed in one pass.
-        if let Some(mut request) = Request::parse_publish(frame)
-            && let Some(Object(d)) = request.d.take()
-        {
+        if let Some((request, d)) = self.publish_reader.read(frame) {
             let (chat, mut uses) = parts.chat();
             let spec = Route::of(&request.c)?.spec;
             return cx

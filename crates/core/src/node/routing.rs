@@ -46,6 +46,11 @@ pub fn command_names() -> impl Iterator<Item = &'static str> {
     ROUTES.keys().copied()
 }
 
+/// Whether a command may change something. An unknown one does not.
+pub fn is_change(command: &str) -> bool {
+    ROUTES.get(command).is_some_and(|route| route.spec.once || route.spec.sets)
+}
+
 /// The JSON Schema of every request, reply and event.
 pub fn schema() -> serde_json::Value {
     let mut document = Document::default();

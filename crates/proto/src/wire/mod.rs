@@ -14,6 +14,7 @@ pub mod metronome;
 pub mod moderation;
 pub mod movement;
 pub mod packet;
+pub mod publishing;
 pub mod records;
 pub mod reply;
 pub mod request;

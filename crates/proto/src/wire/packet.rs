@@ -1,19 +1,14 @@
 //! The envelopes of requests, replies and events.
 
 use std::borrow::Cow;
-use std::fmt;
-use std::marker::PhantomData;
 use std::sync::LazyLock;
 
 use bytes::{Bytes, BytesMut};
-use serde::de::value::MapAccessDeserializer;
-use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::dialect::Dialect;
 use super::event::Event;
-use super::request::Publish;
 use super::{Code, Failure, put_frame};
 use crate::model::Json;
 use crate::model::limits::{NAME_CHARS, TEXT_BYTES, named};
@@ -82,18 +77,8 @@ impl<'a> Request<'a> {
     }
 }
 
-impl<'a> Request<'a, Object<Publish<'a>>> {
-    /// Reads a flawless `publish` that names its command first in one pass, where others take two:
-    /// that is most of what a flood of chat costs. Anything else is left to [`Request::parse`].
-    pub fn parse_publish(frame: &'a [u8]) -> Option<Self> {
-        frame.strip_prefix(br#"{"c":"publish","#)?;
-        let request: Self = serde_json::from_str(str::from_utf8(frame).ok()?).ok()?;
-        request.check().is_ok().then_some(request)
-    }
-}
-
 impl<D> Request<'_, D> {
-    fn check(&self) -> Result<(), Failure> {
+    pub(super) fn check(&self) -> Result<(), Failure> {
         if let Some(id) = self.id.filter(|id| !is_id(id)) {
             Failure::check_text("`id`", Some(id.get()))?;
             return Err(Code::BadRequest.because("`id` must be a number or a string"));
@@ -105,30 +90,6 @@ impl<D> Request<'_, D> {
             return Err(Code::BadRequest.because(message));
         }
         Ok(())
-    }
-}
-
-/// A struct that was written as an object, not as an array of its fields.
-#[derive(Debug)]
-pub struct Object<T>(pub T);
-
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for Object<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Fields<T>(PhantomData<T>);
-
-        impl<'de, T: Deserialize<'de>> Visitor<'de> for Fields<T> {
-            type Value = T;
-
-            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str("an object")
-            }
-
-            fn visit_map<A: MapAccess<'de>>(self, fields: A) -> Result<T, A::Error> {
-                T::deserialize(MapAccessDeserializer::new(fields))
-            }
-        }
-
-        deserializer.deserialize_map(Fields(PhantomData)).map(Self)
     }
 }
 
