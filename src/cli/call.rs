@@ -8,6 +8,7 @@ use serde_json::value::RawValue;
 use super::operator;
 use super::output::{json_line, plain, print};
 use crate::client::Request;
+use crate::mesh;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -28,7 +29,8 @@ fn object(text: &str) -> Result<Box<RawValue>, String> {
 }
 
 pub fn run(config: &Path, args: Args) -> anyhow::Result<()> {
-    let reply = operator::session(config, async |connection, _| {
+    let is_change = mesh::is_change(&args.command);
+    let reply = operator::session_of(config, is_change, async |connection, _| {
         let request = Request::new(&args.command, &args.body);
         Ok(connection.send(request).await?)
     })?;

@@ -18,13 +18,12 @@ use toml::{Table, toml};
 
 use super::demo::cluster::reserve_port;
 use super::init::{comment, key_in, make_secrets};
-use super::operator::block_on;
 use super::output::print;
 use super::stop::Stop;
 use crate::config::{Config, Network, keys, save};
 use crate::host::http::{Pass, Scope};
 use crate::host::presence;
-use crate::host::process::Clock;
+use crate::host::process::{Clock, block_on};
 use crate::{daemon, host};
 
 #[derive(clap::Args)]

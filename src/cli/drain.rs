@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::operator::{self, exchange};
 use super::output::print;
-use crate::client::Connection;
+use crate::client::{Connection, Request};
 use crate::wire::status::{Route, Status};
 
 const POLL: Duration = Duration::from_millis(200);
@@ -36,9 +36,9 @@ pub(super) fn milliseconds(text: &str) -> Result<u32, &'static str> {
 }
 
 pub fn run(config: &Path, args: Args) -> anyhow::Result<()> {
-    operator::session(config, async |connection, _inbox| {
+    operator::change(config, async |connection, _inbox| {
         let request = json!({"deadline": args.deadline, "cancel": args.cancel});
-        exchange(&connection, "drain", request).await?.into_result()?;
+        connection.send(Request::new("drain", request)).await?.into_result()?;
         let status = look(&connection).await?;
         let node = &status.node;
         if args.cancel {

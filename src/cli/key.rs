@@ -13,11 +13,12 @@ use russh::keys::{PrivateKey, PublicKey};
 
 use super::init::{comment, is_missing};
 use super::output::{plain, print};
-use super::{operator, peer, reload};
+use super::{peer, reload};
 use crate::config::save::{self, Editor};
 use crate::config::{Config, keys};
 use crate::host::presence;
 use crate::host::probe::probe;
+use crate::host::process::block_on;
 use crate::model::NodeName;
 
 #[derive(clap::Subcommand)]
@@ -150,7 +151,7 @@ fn try_on_peers(config: &Config, next: &PrivateKey) -> anyhow::Result<()> {
         let error = probe(&config, peer, address).await.err()?;
         Some(format!("\n  {name}: {}", plain(error)))
     });
-    let doubts = operator::block_on(async { Ok(join_all(trials).await) })?;
+    let doubts = block_on(async { anyhow::Ok(join_all(trials).await) })?;
     let doubts = String::from_iter(doubts.into_iter().flatten());
     if !doubts.is_empty() {
         bail!(

@@ -14,6 +14,7 @@ use super::operator;
 use super::output::{plain, print};
 use crate::config::{Access, PeersFile};
 use crate::host::presence;
+use crate::host::process::block_on;
 use crate::model::limits::SIGN_IN_TIME;
 use crate::wire::reply::Reloaded;
 use crate::wire::{Code, Failure, FrameCodec};
@@ -48,10 +49,10 @@ pub fn if_running(path: &Path, file: &PeersFile) -> anyhow::Result<()> {
 pub fn request(path: &Path) -> anyhow::Result<Reloaded> {
     let access = Access::load(path).context(UNCHANGED)?;
     let address = access.listen;
-    let reply = operator::block_on(async {
+    let reply = block_on(async {
         let reply = timeout(SIGN_IN_TIME * 2, exchange(&access)).await;
         reply.map_err(|_| {
-            anyhow!("{address} is open, but nothing answers; the node may be frozen")
+            anyhow!("{address} is open, but nothing answers; it may yet reload, so see its log")
         })?
     })?;
     if let Ok(reloaded) = serde_json::from_slice(&reply) {

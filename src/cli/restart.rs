@@ -33,7 +33,7 @@ pub struct Args {
 }
 
 pub fn run(config: &Path, args: &Args) -> anyhow::Result<()> {
-    operator::session(config, async |connection, _| {
+    operator::change(config, async |connection, _| {
         let replaced = replace_worlds(&connection, args).await?;
         restart_the_rest(&connection, args, &replaced).await
     })
@@ -92,7 +92,7 @@ async fn restart_the_rest(
     let (mut hosts, mut missed) = (0, Vec::new());
     for node in nodes {
         let request = json!({"template": template, "node": node.name, "deadline": deadline, "except": except});
-        match exchange(connection, "template-restart", request).await?.into_result() {
+        match connection.send(Request::new("template-restart", request)).await?.into_result() {
             Ok(reply) => {
                 let Restarted { stopped, warned } = reply.parse()?;
                 hosts += 1;

@@ -150,3 +150,17 @@ fn a_step_of_an_audit_reads_few_players_if_they_are_large() {
     }
     assert_eq!(operator.ok("audit", json!({}))["checked"]["players"], 2);
 }
+
+#[test]
+fn a_step_that_is_repeated_goes_on_with_the_same_audit() {
+    let mesh = Mesh::plan(ONE).start();
+    let mut operator = mesh["alpha"].operator();
+    for number in 0..2 * (AUDITS + 2) {
+        operator.ok("player-put", json!({"player": number.to_string(), "state": body_of(600_000)}));
+    }
+    let first = operator.ok("audit", json!({}));
+    for steps in 2..=AUDITS + 2 {
+        let page = operator.ok("audit", json!({"after": first["next"]}));
+        assert_eq!(page["checked"]["players"], 2 * steps);
+    }
+}

@@ -127,6 +127,28 @@ fn a_node_that_does_not_answer_is_explained() {
 }
 
 #[test]
+fn a_node_that_freezes_ends_a_read_and_is_waited_for_by_a_change() {
+    let mesh = Mesh::plan(&["alpha"]).timeout("handshake", "60s").start();
+    let (node, mut forest) = (&mesh["alpha"], mesh["alpha"].world("Forest"));
+    let mut read = watch(node, &["news"], Stdio::null());
+    let log = node.folder().join("warned");
+    let mut change = node.command(&["call", "world-call", r#"{"world":"Forest","data":1}"#]);
+    change.stdout(Stdio::null()).stderr(File::create(&log).unwrap());
+    let mut change = change.spawn().unwrap();
+    let call = forest.event("call");
+    node.freeze();
+
+    eventually("the read ends", || read.try_wait().unwrap().is_some());
+    let ended = read.wait_with_output().unwrap();
+    assert_eq!(ended.status.code(), Some(1));
+    assert!(String::from_utf8_lossy(&ended.stderr).contains("stopped answering"), "{ended:?}");
+    eventually("the change warns", || fs::read_to_string(&log).unwrap().contains("may yet"));
+    node.thaw();
+    forest.ok("world-answer", json!({"call": call["call"], "data": 2}));
+    assert!(change.wait().unwrap().success());
+}
+
+#[test]
 fn the_operator_needs_only_the_file_and_a_token_that_the_node_knows() {
     let mesh = Mesh::start(&["alpha"]);
     let host = Host::empty();

@@ -330,6 +330,8 @@ limits! {
     ALL_CHARTS_BYTES = 32 * MIB;
     /// Imports that the vault holds in memory until they commit.
     IMPORT_BYTES = 512 * MIB;
+    /// A map's CSV file, which is read into memory: some twenty million cells as they are exported.
+    CSV_BYTES = 512 * MIB;
     /// A Tiled map with its tilesets, templates and project, which are read into memory.
     TILED_BYTES = 512 * MIB;
     /// The elements and attributes in those, but for the tiles of layers: about a million objects.

@@ -15,6 +15,7 @@ use std::time::Duration;
 use anyhow::{bail, ensure};
 
 use super::stop::Stop;
+use crate::host::process::block_on;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,8 +26,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    runtime.block_on(run_until_signal(Duration::from_secs(args.seconds.into())))
+    block_on(run_until_signal(Duration::from_secs(args.seconds.into())))
 }
 
 /// A signal drops the story, and with it the cluster, which ends its processes and removes its files.

@@ -6,7 +6,6 @@ use std::path::{self, Path};
 
 use rustix::fs::{StatVfsMountFlags, statvfs};
 use serde_json::json;
-use tokio::time::timeout;
 
 use super::Finding;
 use crate::cli::operator;
@@ -14,7 +13,6 @@ use crate::config::{Access, Config, keys, tokens};
 use crate::host::listener::Listener;
 use crate::host::{database, presence};
 use crate::mesh::LEAST_FREE_BYTES;
-use crate::model::limits::SIGN_IN_TIME;
 use crate::wire::status::Status;
 
 /// Also returns the running node's view of the mesh, if it gives one.
@@ -95,7 +93,7 @@ fn ownership(config: &Config) -> Vec<String> {
 
 async fn ask_node(path: &Path) -> anyhow::Result<Status> {
     let (connection, _inbox) = operator::sign_in(&Access::load(path)?).await?;
-    Ok(timeout(SIGN_IN_TIME, connection.call("mesh-status", json!({}))).await??)
+    Ok(operator::exchange(&connection, "mesh-status", json!({})).await?.into_result()?.parse()?)
 }
 
 fn free_ports(config: &Config) -> Vec<Finding> {

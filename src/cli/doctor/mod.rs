@@ -11,9 +11,9 @@ use std::sync::Arc;
 use anyhow::ensure;
 use futures_util::future::join_all;
 
-use super::operator;
 use super::output::{plain, print};
 use crate::config::Config;
+use crate::host::process::block_on;
 
 enum Verdict {
     Good,
@@ -55,7 +55,7 @@ impl Finding {
 pub fn run(path: &Path) -> anyhow::Result<()> {
     let config = Arc::new(Config::load(path)?);
     let database = local::database(&config);
-    let sections = operator::block_on(async {
+    let sections = block_on(async {
         let (mut findings, status) = local::examine(&config).await;
         findings.extend(database);
         let peers = config.peers.values().map(async |peer| {
@@ -63,7 +63,7 @@ pub fn run(path: &Path) -> anyhow::Result<()> {
         });
         let mut sections = vec![(format!("{} (this node)", config.name), findings)];
         sections.extend(join_all(peers).await);
-        Ok(sections)
+        anyhow::Ok(sections)
     })?;
     let (mut report, mut faults) = (Vec::new(), Vec::new());
     for (subject, findings) in &sections {

@@ -1,10 +1,10 @@
 //! `zonemesh map import`: the whole file is checked, then sent in parts, which the vault commits as one.
 
-use std::fs;
-use std::io::ErrorKind;
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, ensure};
 use serde::Serialize;
 use serde_json::json;
 
@@ -14,6 +14,7 @@ use crate::cli::output::{counted, plain, print, progress_bar};
 use crate::cli::typed::Notes;
 use crate::client::{self, Connection};
 use crate::game::map::{Legend, MapName, Patch, Thing};
+use crate::model::limits::named;
 use crate::wire::map::{Commit, Imported, MapImport, MapInfo, Square};
 use crate::wire::packet::to_json;
 
@@ -53,7 +54,7 @@ pub fn run(config: &Path, args: &Args) -> anyhow::Result<()> {
     if args.dry_run {
         return print(format!("{shown} has {what}, and no fault"));
     }
-    let imported = operator::session(config, async |node, _| send(&node, args, contents).await)?;
+    let imported = operator::change(config, async |node, _| send(&node, args, contents).await)?;
     print(format!("imported {what} into {name}"))?;
     if imported.new_types.is_empty() {
         return Ok(());
@@ -80,10 +81,12 @@ pub fn read(
 }
 
 fn read_csv(file: &Path, notes: &mut Notes) -> anyhow::Result<Contents> {
-    let text = fs::read_to_string(file).map_err(|error| match error.kind() {
-        ErrorKind::InvalidData => anyhow!("it is not UTF-8 text; save it as \"CSV UTF-8\""),
-        _ => error.into(),
-    })?;
+    // The file may be a pipe, whose size shows only as it is read.
+    let (limit, mut bytes) = (named::CSV_BYTES, Vec::new());
+    File::open(file)?.take(limit.value as u64 + 1).read_to_end(&mut bytes)?;
+    ensure!(bytes.len() <= limit.value, "it is past the limit {limit}; import it in parts");
+    let text = String::from_utf8(bytes).ok();
+    let text = text.context("it is not UTF-8 text; save it as \"CSV UTF-8\"")?;
     let (patch, cells) = csv_file::read(&text, &progress_bar("reading", text.len() as u64), notes)?;
     Ok(Contents { patch, cells, things: None })
 }

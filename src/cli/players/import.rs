@@ -35,7 +35,7 @@ pub fn run(config: &Path, args: &Args) -> anyhow::Result<()> {
     if args.dry_run {
         return print(format!("{shown} has {}, and no fault", counted(players, "player")));
     }
-    let (skipped, left_out) = operator::session(config, async |node, _| {
+    let (skipped, left_out) = operator::change(config, async |node, _| {
         let first = send(&node, &mut spool, None).await?;
         if first.incomplete.is_empty() {
             return Ok((first.skipped, 0));

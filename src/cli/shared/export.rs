@@ -10,6 +10,7 @@ use crate::cli::lines::{SHARED_FORMAT, Sink};
 use crate::cli::operator;
 use crate::cli::output::plain;
 use crate::host::backup::Contents;
+use crate::host::process::block_on;
 use crate::wire::shared::{FORMAT, SharedExport, SharedPage};
 
 #[derive(clap::Args)]
@@ -27,7 +28,7 @@ pub fn run(config: &Path, args: &Args) -> anyhow::Result<()> {
     let counts = match &args.from {
         Some(backup) => {
             let contents = Contents::of(backup)?;
-            operator::block_on(write(&mut sink, async |SharedExport { after }| {
+            block_on(write(&mut sink, async |SharedExport { after }| {
                 contents.shared(after.as_deref())?.map_err(|no| anyhow!(plain(no.message)))
             }))?
         }

@@ -33,7 +33,7 @@ pub fn run(config: &Path, args: &Args) -> anyhow::Result<()> {
         return print(format!("{shown} has {counts}, and no fault"));
     }
     let SharedImported { expired, ended, elsewhere, .. } =
-        operator::session(config, async |node, _| {
+        operator::change(config, async |node, _| {
             let (first, incomplete) = send(&node, &mut spool, None).await?;
             if incomplete.is_empty() {
                 return Ok(first);

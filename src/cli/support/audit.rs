@@ -30,7 +30,7 @@ pub struct Audit {
 }
 
 pub fn run(config: &Path, args: &Args<Audit>) -> anyhow::Result<()> {
-    let (reply, findings) = operator::session(config, async |node, _| {
+    let (reply, findings) = operator::session_of(config, args.fields.accept, async |node, _| {
         let (mut d, progress) = (args.fields, spinner());
         loop {
             let reply: Box<RawValue> = operator::ask_on(&node, "audit", d).await?;

@@ -208,8 +208,10 @@ impl<T: Tables> JobContext<'_, T> {
         }
         let (audits, checked) = (&mut self.vault.books.audits, audit.count.report.checked);
         audits.last = audits.last.max(self.now.0) + 1;
-        audits.asked.insert(audits.last, Audit { asked_at: mono, ..audit });
-        Ok(Audited { next: Some(audits.last), checked, ..Audited::default() })
+        // An audit keeps its number, so that a request whose reply was lost can be repeated.
+        let number = d.after.unwrap_or(audits.last);
+        audits.asked.insert(number, Audit { asked_at: mono, ..audit });
+        Ok(Audited { next: Some(number), checked, ..Audited::default() })
     }
 
     /// Reads the next owners, and after the last compares the sums with the supplies.
