@@ -3,6 +3,7 @@
 //!
 //! `fuzz/` runs the same harness under libFuzzer.
 
+mod bounds;
 mod courses;
 mod decoders;
 mod disk_room;
@@ -10,6 +11,7 @@ mod frames;
 mod harness;
 mod limits_page;
 mod links;
+mod overload;
 mod packets;
 
 use proptest::test_runner::{Config, RngSeed};

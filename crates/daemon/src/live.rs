@@ -16,6 +16,7 @@ use crate::host::presence::Presence;
 use crate::host::reread::{Reading, RereadError, Rereader};
 use crate::mesh::{ConnId, Input};
 use crate::model::NodeName;
+use crate::model::limits::named::WAITING_RELOADS;
 use crate::wire::reply::Reloaded;
 use crate::wire::{Code, Failure};
 
@@ -119,7 +120,9 @@ fn refusal(unread: RereadError) -> Failure {
             "the token is not in force, and this node cannot find it in its operator.token",
         ),
         RereadError::Busy => {
-            Code::Busy.because("earlier reloads still wait for the disk; try again")
+            let message =
+                format!("earlier reloads wait for the disk ({WAITING_RELOADS}); try again");
+            Code::Busy.because(message).with("limit", WAITING_RELOADS.name)
         }
         RereadError::Bad(error) => Code::BadConfig.because(error.to_string()),
     }

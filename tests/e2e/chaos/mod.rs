@@ -160,9 +160,10 @@ fn run(seconds: u64, seed: u64, players: u64, Extras { database, town }: Extras)
     }
     faults.heal_all(&mut mesh);
     println!("after {:.0?}: {faults}", start.elapsed());
+    // The crowd would take most of a slow machine from all that must now catch up.
+    game.halt();
     mesh.settle();
 
-    game.halt();
     println!("{}", errands.finish());
     faults.town.iter_mut().for_each(|town| println!("{}", town.finish()));
     println!("{}", chat.finish());

@@ -2,10 +2,14 @@
 //!
 //! `LIMITS=all` adds the slow trials, and `LIMITS=MAPS,TTL_MS` runs only those.
 
+mod client;
+mod closing;
 mod elsewhere;
+mod keeping;
 mod quick;
 mod slow;
 mod stage;
+mod waiting;
 
 use std::collections::BTreeSet;
 use std::panic::catch_unwind;

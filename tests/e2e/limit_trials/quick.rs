@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 use zonemesh::model::limits::{Limit, named::*};
 
-use super::Trial;
 use super::stage::{Request, Stage, list, record, spread};
+use super::{Trial, keeping, waiting};
 use crate::scene::body_of;
 use crate::support::merged;
 
@@ -89,6 +89,9 @@ pub const TRIALS: &[(Limit, Trial)] = &[
     }),
     (SEARCHES, |s| s.at_once(("player-search", json!({"text": "a"})))),
     (ACTION_FIELD_BYTES, logged_field),
+    (KNOWN_COPIES, keeping::copies),
+    (AUDIT_FINDINGS, keeping::findings),
+    (WAITING_RELOADS, waiting::reloads),
     (NODE_NAME_CHARS, |s| s.size("bad-config", |s, n| s.files(&template("x".repeat(n)), ""))),
     (TEMPLATES, |s| {
         s.size("bad-config", |s, n| s.files(&String::from_iter((1..n).map(template)), ""))

@@ -7,9 +7,9 @@ use std::time::Instant;
 use serde_json::{Value, json};
 use zonemesh::model::limits::{self, Limit, named::*};
 
-use super::Trial;
 use super::quick::queue;
 use super::stage::{Request, Stage, list, record, spread};
+use super::{Trial, closing, keeping, waiting};
 use crate::scene::{SLACK, THREE, body_of};
 use crate::support::{Answer, PATIENCE, ZONE_TOKEN, eventually_eq, eventually_some, merged};
 
@@ -162,10 +162,25 @@ pub const TRIALS: &[(Limit, u64, Trial)] = &[
             ("schedule", merged(schedule(n), json!({"data": body_of(limits::BODY_BYTES)})))
         })
     }),
+    (CSV_BYTES, 2048, |s| {
+        s.command(|s, n| {
+            s.write("map.csv", format!("x,y,id\n0,0,{}", "7".repeat(n - 11)));
+            "map import land map.csv --dry-run".into()
+        })
+    }),
     (TILED_BYTES, 3072, |s| s.command(|s, n| s.tiled(&" ".repeat(n - 65)))),
     (TILED_ELEMENTS, 2048, |s| s.command(|s, n| s.tiled(&"<a/>".repeat(n - 4)))),
     (HTTP_BODY_TIME, 128, slow_body),
     (HTTP_POLL_TIME, 128, long_poll),
+    (closing::TIME, 128, closing::last_bytes),
+    (CLOSING_CONNECTIONS, 256, closing::too_many),
+    (CUPID_CONNECTIONS, 256, closing::cupid_crowd),
+    (STORE_CACHE_BYTES, 128, keeping::pages),
+    (KEPT_BATCHES, 128, keeping::batches),
+    (QUARANTINED_RECORDS, 128, keeping::quarantine),
+    (VAULT_LOG_BYTES, 256, keeping::log),
+    (VAULT_READ_BYTES, 1024, waiting::reads),
+    (REQUEST_BACKLOG_BYTES, 1024, waiting::reads_of_a_peer),
 ];
 
 fn cells(cells: Value) -> Request {

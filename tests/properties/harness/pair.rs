@@ -1,12 +1,13 @@
 //! Two real nodes in memory: `alpha`, which hosts the vault, and `beta`, which dials it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
 use sha2::{Digest, Sha256};
 use zonemesh::config::items;
+use zonemesh::mesh::cupid::{Answer, Poller};
 use zonemesh::mesh::replica::{self, Replica, View};
 use zonemesh::mesh::stored::{StoreId, Stored};
 use zonemesh::mesh::{ConnId, Input, Keyring, Node, Origin, Output, PeerSettings, Settings};
@@ -79,6 +80,8 @@ pub struct Pair {
     pub heard: [Vec<Bytes>; 2],
     /// Every packet that a replica has been given, and which replica.
     pub replica_packets: Vec<(usize, Bytes)>,
+    /// While this is present, the vault's jobs wait in it for [`Self::run_jobs`].
+    pub jobs: Option<VecDeque<replica::Input>>,
     pub stopped: Option<String>,
 }
 
@@ -146,6 +149,7 @@ impl Pair {
             said: Vec::new(),
             heard: Default::default(),
             replica_packets: Vec::new(),
+            jobs: None,
             stopped: None,
         }
     }
@@ -208,6 +212,23 @@ impl Pair {
         }
     }
 
+    /// Both hosts are suspended for this long, which passes at no cost and runs out no timer.
+    pub fn stand_still(&mut self, time: Duration) {
+        self.now = Now { mono: self.now.mono + time, wall: self.now.wall + time };
+        self.wait(Duration::from_millis(200));
+    }
+
+    pub fn reload(&mut self, side: usize, change: impl FnOnce(&mut Settings)) {
+        let mut new = settings(side);
+        change(&mut new);
+        self.handle(side, Input::Reload(Box::new(new)));
+        self.settle();
+    }
+
+    pub fn poll_cupid(&mut self, side: usize, poller: Poller) -> Answer {
+        self.nodes[side].handle_cupid_poll(self.now, poller)
+    }
+
     pub fn check_serving(&mut self) {
         for side in [ALPHA, BETA] {
             let conn = self.connect(side, &Remote::Operator);
@@ -250,6 +271,15 @@ impl Pair {
         if self.stopped.is_none() {
             self.nodes[side].handle(self.now, input);
         }
+    }
+
+    /// Lets the vault do so many of the jobs that wait.
+    pub fn run_jobs(&mut self, count: usize) {
+        for _ in 0..count {
+            let job = self.jobs.as_mut().and_then(VecDeque::pop_front);
+            job.into_iter().for_each(|job| self.run_replica(ALPHA, job));
+        }
+        self.settle();
     }
 
     fn run_replica(&mut self, side: usize, input: replica::Input) {
@@ -316,7 +346,10 @@ impl Pair {
                 writes.into_iter().for_each(|write| self.disks[side].apply(write));
                 self.handle(side, Input::Committed);
             }
-            Output::Replica(input) => self.run_replica(side, input),
+            Output::Replica(input) => match (&input, &mut self.jobs) {
+                (replica::Input::Job(_), Some(jobs)) => jobs.push_back(input),
+                _ => self.run_replica(side, input),
+            },
             Output::Vault(_) | Output::MayStop => unreachable!("nothing here leads to that"),
             Output::Reload { request, .. } => {
                 let outcome = Err(Code::BadRequest.because("there are no files"));

@@ -124,6 +124,8 @@ pub struct Report {
 #[derive(Debug, Default)]
 pub(super) struct News {
     pub jobs_done: usize,
+    /// When the first of them was given.
+    pub given_at: Option<Moment>,
     pub answers: Vec<(NodeName, SessionId, Answer)>,
     /// The players of whom a record was set aside.
     pub quarantined: Vec<PlayerId>,
@@ -236,6 +238,7 @@ impl Vault {
             return Ok(());
         }
         self.report.jobs_done += 1;
+        self.report.given_at.get_or_insert(job.now.mono);
         if self.fatal_fault.is_some() {
             return Ok(());
         }

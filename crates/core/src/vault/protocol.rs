@@ -116,6 +116,8 @@ impl Question {
 pub(crate) enum Answer {
     /// A notice about the node's journal, which is meant for that incarnation only.
     Journal(Incarnation, Notice),
+    /// The vault is working off a backlog, so its answers are late and not lost. Told to every node.
+    Behind,
     /// The number of the node's last grant.
     Granted(Serial, u64),
     Out(Serial, Out),
@@ -162,6 +164,7 @@ impl Answer {
             Self::Searched(..) => Lane::Data,
             Self::Mail(MailAnswer::Deliveries(_)) => Lane::Mail,
             Self::Journal(..)
+            | Self::Behind
             | Self::Out(..)
             | Self::Failed(..)
             | Self::Later(..)

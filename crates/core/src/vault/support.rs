@@ -55,11 +55,6 @@ impl SupportRequest {
     }
 }
 
-fn damaged_page() -> Failure {
-    let message = "a stored record is damaged; `zonemesh backup` names it, and says what to do";
-    Code::PlayerUnreachable.because(message)
-}
-
 fn not_quarantined(player: &PlayerId, epoch: Epoch) -> Failure {
     let message = format!("no record of player {player} with the epoch {epoch} is quarantined");
     Code::NoSuchPlayer.because(message)
@@ -78,7 +73,10 @@ impl<T: Tables> JobContext<'_, T> {
         serial: Serial,
         request: SupportRequest,
     ) -> Result<(), T::Error> {
+        // A page of an audit moves that audit on, so its reply is never refused.
+        let only_reads = !request.is_change() && !matches!(request, SupportRequest::Audit(_));
         match self.serve_support(request) {
+            Ok(fields) if only_reads => self.answer(Answer::Read(serial, fields)),
             Err(Halt::Later(failure)) => self.answer(Answer::Later(serial, failure)),
             outcome => self.reply(serial, found(outcome)?),
         }
@@ -88,9 +86,13 @@ impl<T: Tables> JobContext<'_, T> {
     fn serve_support(&mut self, request: SupportRequest) -> Outcome<T> {
         use SupportRequest as R;
         Ok(match request {
-            R::Get(who, epoch) => self.get(&who, epoch).map_err(Halt::Store)??,
-            R::Belongings(who) => self.belongings(&who).map_err(Halt::Store)??,
-            R::Export(page) => self.export(page).map_err(Halt::Store)??,
+            R::Get(who, epoch) => {
+                self.read(|it| Ok(it.get(&who, epoch).map_err(Halt::Store)??))?
+            }
+            R::Belongings(who) => {
+                self.read(|it| Ok(it.belongings(&who).map_err(Halt::Store)??))?
+            }
+            R::Export(page) => self.read_books(|it| it.export(page).map_err(Halt::Store))?,
             R::Put(d) => to_body(&self.put(d)?),
             R::Delete(player) => to_body(&self.delete(player).map_err(Halt::Store)??),
             R::ListQuarantine(page) => self.list_quarantine(page).map_err(Halt::Store)??,
@@ -159,30 +161,22 @@ impl<T: Tables> JobContext<'_, T> {
         Ok(Ok(to_body(&Owned { inventory: stored.inventory, inbox: stored.inbox, ban, mute })))
     }
 
-    fn export(&mut self, page: Page) -> Found<Json, T> {
+    fn export(&mut self, page: Page) -> Result<Json, T::Error> {
         let limit = page.limit.map_or(PAGE_PLAYERS, usize::from).min(PAGE_PLAYERS);
         let total = page.after.is_none().then(|| self.tables.count_records()).transpose()?;
         let mut reply = Exported { players: Vec::new(), next: page.after, total };
         let mut bytes = 0;
-        loop {
-            let record = match self.tables.record_after(reply.next.as_ref()) {
-                Ok(Some(record)) => record,
-                Ok(None) => break,
-                Err(error) if self.tables.is_beyond_repair(&error) => {
-                    return Ok(Err(damaged_page()));
-                }
-                Err(error) => return Err(error),
-            };
+        while let Some(record) = self.tables.record_after(reply.next.as_ref())? {
             bytes += record.size();
             let stored = stored_player(self.tables, record)?;
             bytes += stored.inbox.iter().map(Letter::size).sum::<usize>();
             if reply.players.len() == limit || bytes > BODY_BYTES && !reply.players.is_empty() {
-                return Ok(Ok(to_body(&reply)));
+                return Ok(to_body(&reply));
             }
             reply.next = Some(stored.player.clone());
             reply.players.push(stored);
         }
-        Ok(Ok(to_body(&Exported { next: None, ..reply })))
+        Ok(to_body(&Exported { next: None, ..reply }))
     }
 
     fn list_quarantine(&mut self, page: Page) -> Found<Json, T> {

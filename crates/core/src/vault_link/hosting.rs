@@ -3,11 +3,13 @@
 //! A question that is meant for an earlier term is dropped, and an answer leaves only in a report,
 //! which the driver hands in once its commit is durable.
 
+use std::collections::BTreeMap;
+
 use super::VaultLink;
 use crate::context::Member;
 use crate::context::{Context, SessionPacket};
-use crate::model::NodeName;
 use crate::model::limits::VAULT_QUEUE;
+use crate::model::{Moment, NodeName};
 use crate::part::NodeEvent;
 use crate::vault::{Answer, Job, Question, RecordQuestion, Report, VaultState, Work};
 use crate::{Output, replica};
@@ -35,7 +37,9 @@ impl VaultLink {
             | Question::Collect(_) => {
                 self.give_job(cx, node.clone(), Work::Answer(session, question));
             }
-            _ if self.backlog >= VAULT_QUEUE => {}
+            _ if self.backlog >= VAULT_QUEUE => {
+                self.quiet_until = cx.now.mono + cx.settings.timeouts.handshake * 2;
+            }
             _ => self.give_job(cx, node.clone(), Work::Answer(session, question)),
         }
     }
@@ -78,6 +82,18 @@ impl VaultLink {
         cx.emit(NodeEvent::TicksInDoubt(report.news.ticks.unwrap_or_default()));
     }
 
+    /// Keeps the nodes waiting for a vault that is behind. A question that timed out would still take
+    /// its turn, and so would each repeat, until no answer came in time any more.
+    fn excuse_delay(&mut self, cx: &mut Context, given_at: Moment) {
+        let (now, delay) = (cx.now.mono, cx.settings.timeouts.handshake / 4);
+        if now.since(given_at) > delay && now >= self.quiet_until {
+            self.quiet_until = now + delay;
+            for node in Vec::from_iter(cx.members.names().cloned()) {
+                cx.send_at_once(&node, SessionPacket::FromVault(Answer::Behind));
+            }
+        }
+    }
+
     pub fn handle_vault_report(&mut self, cx: &mut Context, report: Report) {
         let Report { state, timetable, fatal_fault, news } = report;
         if let Some(fault) = fatal_fault {
@@ -92,6 +108,7 @@ impl VaultLink {
             return cx.output(Output::Stop { reason });
         }
         self.backlog = self.backlog.saturating_sub(news.jobs_done);
+        news.given_at.into_iter().for_each(|given_at| self.excuse_delay(cx, given_at));
 
         let before = self.serving.replace(state);
         if before.is_none() {
@@ -119,9 +136,10 @@ impl VaultLink {
         for (node, count) in news.fenced {
             cx.warn(format!("node {node} is fenced, and its {count} players have come to rest"));
         }
+        let mut gated = BTreeMap::new();
         for (node, session, answer) in news.answers {
             if cx.members.is_in(&node, session) {
-                let answer = unless_behind(cx, &node, answer);
+                let answer = unless_behind(cx, &node, answer, &mut gated);
                 cx.send_at_once(&node, SessionPacket::FromVault(answer));
             }
         }
@@ -129,8 +147,18 @@ impl VaultLink {
 }
 
 /// Refuses a read for a node that is far behind already, so that no zone can fill the lane by reading,
-/// and end the session for all.
-fn unless_behind(cx: &Context, node: &NodeName, answer: Answer) -> Answer {
-    let Answer::Read(serial, _) = answer else { return answer };
-    cx.check_lane(node).map_or_else(|failure| Answer::Failed(serial, failure), |()| answer)
+/// and end the session for all. `gated` counts the reads of this report, which are on no lane yet.
+fn unless_behind(
+    cx: &Context,
+    node: &NodeName,
+    answer: Answer,
+    gated: &mut BTreeMap<NodeName, usize>,
+) -> Answer {
+    let Answer::Read(serial, fields) = &answer else { return answer };
+    let bytes = gated.entry(node.clone()).or_default();
+    if let Err(failure) = cx.check_lane_with(node, *bytes) {
+        return Answer::Failed(*serial, failure);
+    }
+    *bytes += fields.size();
+    answer
 }

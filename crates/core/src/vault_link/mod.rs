@@ -31,6 +31,8 @@ pub(crate) struct VaultLink {
     trouble: Option<String>,
     /// The number of jobs that the vault on this host has not reported on yet.
     backlog: usize,
+    /// Until when the nodes are not told that the vault is behind.
+    quiet_until: Moment,
     is_short_of_room: bool,
     /// What the peers were last told of this node.
     profile: Option<Profile>,

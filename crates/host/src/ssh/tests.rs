@@ -6,7 +6,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use russh::keys::ssh_key::LineEnding;
 use russh::keys::ssh_key::private::Ed25519Keypair;
-use russh::keys::{HashAlg, PrivateKey};
+use russh::keys::{HashAlg, PrivateKey, PrivateKeyWithHashAlg, PublicKeyOrCertificate};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpSocket, TcpStream};
 use tokio::runtime::Handle;
@@ -20,7 +20,7 @@ use crate::config::{Config, PeersFile, keys};
 use crate::conn::{Connections, Pipe, Sink, Source};
 use crate::listener::Listener;
 use crate::mesh::{Keyring, Origin};
-use crate::model::limits::{SSH_SESSIONS, SSH_WINDOW_BYTES};
+use crate::model::limits::{SSH_CHANNELS, SSH_SESSIONS, SSH_WINDOW_BYTES};
 use crate::model::{NodeName, Timeouts};
 use crate::{Event, Events};
 
@@ -245,4 +245,35 @@ async fn a_reload_ends_the_sessions_of_a_removed_key_and_no_others() {
     served.config.send_replace(config(2, &[9]));
     let end = timeout(PATIENCE, dialled.source.receive()).await;
     assert_eq!(end.unwrap().unwrap(), "");
+}
+
+struct AnyHost;
+
+impl russh::client::Handler for AnyHost {
+    type Error = russh::Error;
+
+    async fn check_server_key(&mut self, _: &PublicKeyOrCertificate) -> Result<bool, russh::Error> {
+        Ok(true)
+    }
+}
+
+#[tokio::test]
+async fn a_session_with_too_many_channels_is_refused_the_next() {
+    use russh::ChannelOpenFailure::ResourceShortage;
+
+    let served = Served::start(russh::Limits::default());
+    let mut session =
+        russh::client::connect(Arc::default(), served.address, AnyHost).await.unwrap();
+    let listed = PrivateKeyWithHashAlg::new(Arc::new(key(1)), None);
+    session.authenticate_publickey("zonemesh", listed).await.unwrap();
+    let mut channels = Vec::new();
+    for _ in 0..=SSH_CHANNELS {
+        let port = PEERING_PORT.port().into();
+        channels.push(session.channel_open_direct_tcpip("::1", port, "::1", 0).await);
+    }
+    assert!(matches!(
+        channels.pop(),
+        Some(Err(russh::Error::ChannelOpenFailure(ResourceShortage)))
+    ));
+    assert!(channels.iter().all(Result::is_ok));
 }

@@ -157,7 +157,12 @@ impl Context {
     /// Refuses to send a zone's `data` to a node that is far behind already, so that no zone can fill
     /// the lane and end the session for all.
     pub fn check_lane(&self, to: &NodeName) -> Result<(), Failure> {
-        let backlog = self.members.stream(to).map_or(0, Stream::backlog);
+        self.check_lane_with(to, 0)
+    }
+
+    /// As [`Self::check_lane`], with `gated` bytes that have been sent and are not on the lane yet.
+    pub fn check_lane_with(&self, to: &NodeName, gated: usize) -> Result<(), Failure> {
+        let backlog = gated + self.members.stream(to).map_or(0, Stream::backlog);
         Failure::check_count(
             "bytes on their way to that node",
             backlog,

@@ -45,6 +45,8 @@ pub(crate) struct VaultClient {
     is_replicated: bool,
     /// The journal has not flowed for so long that the zones have been told.
     is_away: bool,
+    /// When the vault last said that it is behind.
+    behind_at: Option<Moment>,
     /// What the vault was last told of this node's disk.
     is_stalled: bool,
     questions: BTreeMap<Serial, Asked>,
@@ -133,6 +135,7 @@ impl Context {
             Answer::Failed(serial, failure) if self.vault.has_question(serial) => {
                 self.fail_request(serial, failure)
             }
+            Answer::Behind => self.vault.behind_at = Some(self.now.mono),
             Answer::Deleted(player) => self.blank_receipts(&player),
             Answer::Later(serial, failure) => self.put_off(serial, failure),
             other => self.emit(NodeEvent::Answer(Box::new(other))),
@@ -158,11 +161,13 @@ impl Context {
     }
 
     /// As [`Self::extended_deadline`], for an answer from the vault, which may wait for its other
-    /// voters.
+    /// voters, or behind other questions.
     pub fn extended_vault_deadline(&self, lane: Lane) -> Option<Moment> {
         let (leader, patience) = (self.vault.node()?, self.settings.timeouts.handshake);
         let for_voters =
             self.extended_deadline(None, Lane::Log, patience).filter(|_| self.vault.is_replicated);
-        self.extended_deadline(Some(leader), lane, patience).max(for_voters)
+        let for_queue =
+            self.vault.behind_at.map(|at| at + patience).filter(|it| *it > self.now.mono);
+        self.extended_deadline(Some(leader), lane, patience).max(for_voters).max(for_queue)
     }
 }

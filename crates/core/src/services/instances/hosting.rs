@@ -191,16 +191,16 @@ impl Instances {
     pub(super) fn check_room_for(&self, cx: &Context, template: &Template) -> Result<(), Failure> {
         let (node, name, max) = (&cx.settings.name, &template.name, template.max);
         let limit = named::INSTANCES;
-        let message = if self.instances_of(name).count() >= max {
-            format!(
+        if self.instances_of(name).count() >= max {
+            return Err(Code::NoRoom.because(format!(
                 "{node} runs {max} instances of {name}, which is its `max`; raise that, or wait"
-            )
-        } else if self.here.len() >= limit.value {
-            format!("{node} runs as many instances as a node may: {limit}")
-        } else {
-            return Ok(());
-        };
-        Err(Code::NoRoom.because(message))
+            )));
+        }
+        if self.here.len() >= limit.value {
+            let message = format!("{node} runs as many instances as a node may: {limit}");
+            return Err(Code::NoRoom.because(message + "; add a node").with("limit", limit.name));
+        }
+        Ok(())
     }
 
     pub(super) fn launch(

@@ -10,6 +10,7 @@ use crate::ConnId;
 use crate::context::{Caller, Context, Handled};
 use crate::model::limits::named;
 use crate::net::channels::{Channels, watch_key};
+use crate::net::stream::Lane;
 use crate::part::{Command, Ended, NodeEvent, Part, Wake, commands};
 use crate::stored::Serial;
 use crate::vault::{Answer, Question, RecordNews, RecordQuestion, prefixes};
@@ -71,10 +72,12 @@ impl Part for Records {
     }
 
     fn resume(&mut self, cx: &mut Context, uses: &mut Uses, request: Serial, _: &Wake) {
-        if let Some((conn, prefix)) = self.requests.get(&request) {
-            uses.channels.remove_reader(cx, *conn, &watch_key(prefix));
-            cx.fail_request(request, cx.vault_unreachable());
+        let Some((conn, prefix)) = self.requests.get(&request) else { return };
+        if let Some(later) = cx.extended_vault_deadline(Lane::Data) {
+            return cx.wake_at(request, later);
         }
+        uses.channels.remove_reader(cx, *conn, &watch_key(prefix));
+        cx.fail_request(request, cx.vault_unreachable());
     }
 
     fn on_event(&mut self, cx: &mut Context, uses: &mut Uses, event: &NodeEvent) {
