@@ -13,6 +13,7 @@ mod limits_page;
 mod links;
 mod overload;
 mod packets;
+mod repeats;
 
 use proptest::test_runner::{Config, RngSeed};
 

@@ -179,6 +179,7 @@ impl Context {
     pub(super) fn abandon_requests(&mut self, conn: ConnId) {
         let requests = self.pending.by_conn.range((conn, Serial(0))..=(conn, Serial(u64::MAX)));
         for (_, request) in Vec::from_iter(requests.copied()) {
+            self.vault.note_abandoned(request, self.now.mono);
             self.finish(request);
         }
     }

@@ -13,7 +13,7 @@ use crate::stored::{Op, OpKey};
 use crate::wire::packet::to_body;
 
 /// The fields of an object in a reply.
-pub(super) type Fields<'a> = BTreeMap<&'a str, &'a RawValue>;
+pub(crate) type Fields<'a> = BTreeMap<&'a str, &'a RawValue>;
 
 /// Whether the reply to this command gives the zone a player.
 pub(super) fn grants_player(command: &str) -> bool {

@@ -3,21 +3,16 @@
 //! The receipt may have given up the player's state, which is then taken from the record. And the zone
 //! may have lost the player since, which it must then be told.
 
-use std::collections::BTreeMap;
-
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
 use super::Players;
 use crate::ConnId;
+use crate::context::receipt::Fields;
 use crate::context::{Caller, Context};
 use crate::model::{Epoch, Json, PlayerId, WorldName};
 use crate::stored::Receipt;
 use crate::wire::event::{Evict, EvictReason};
 use crate::wire::packet::to_body;
-
-/// The fields of a reply that grants a player.
-type Fields<'a> = BTreeMap<&'a str, &'a RawValue>;
 
 #[derive(Deserialize)]
 struct Grant {

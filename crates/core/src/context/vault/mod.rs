@@ -50,6 +50,8 @@ pub(crate) struct VaultClient {
     /// What the vault was last told of this node's disk.
     is_stalled: bool,
     questions: BTreeMap<Serial, Asked>,
+    /// When a change that the vault may have made last lost its connection.
+    abandoned_at: Option<Moment>,
     /// The size of the states in the open questions.
     question_bytes: usize,
     /// Changes whose answers the vault need not keep any more, and has yet to be told so.

@@ -1,7 +1,8 @@
 //! Requests that are one question to the vault and its answer.
 //!
 //! Each is asked again of the next leader. Once a change has been sent, it waits for its answer for as
-//! long as that takes, because a request that fails must have changed nothing.
+//! long as that takes, because a request that fails must have changed nothing. So does one that may
+//! repeat such a change, whose request has ended with its connection or with this node's last process.
 
 use std::time::Duration;
 
@@ -25,7 +26,7 @@ const PAUSE: Duration = Duration::from_millis(100);
 pub(super) struct Asked {
     question: Question,
     op: Option<RepeatKey>,
-    /// The question changes something and has been sent, so the request may no longer time out.
+    /// The question changes something and may have been sent, so the request may no longer time out.
     is_proposed: bool,
     /// The vault records it with the change.
     action: Option<Action>,
@@ -62,6 +63,13 @@ impl VaultClient {
         self.questions.contains_key(&request)
     }
 
+    /// The connection of a request has ended, so its zone may repeat it on another.
+    pub fn note_abandoned(&mut self, request: Serial, now: Moment) {
+        if self.questions.get(&request).is_some_and(|it| it.is_proposed && it.op.is_some()) {
+            self.abandoned_at = Some(now);
+        }
+    }
+
     /// The question is not asked again. Its request may go on.
     pub fn forget_question(&mut self, request: Serial) {
         if let Some(asked) = self.questions.remove(&request) {
@@ -91,7 +99,10 @@ impl Context {
             lasts: self.receipt_life(),
         });
         let (question, since) = (question(serial), self.now.mono);
-        let asked = Asked { question, op, is_proposed: false, action, since, is_put_off: false };
+        let may_repeat =
+            since < self.vault.abandoned_at.unwrap_or(self.booted) + self.receipt_life();
+        let is_proposed = may_repeat && op.is_some() && question.is_change();
+        let asked = Asked { question, op, is_proposed, action, since, is_put_off: false };
         let (what, bytes) =
             ("bytes that wait for the vault", self.vault.question_bytes + asked.size());
         if let Err(failure) = Failure::check_count(what, bytes, named::REQUEST_BACKLOG_BYTES) {
@@ -99,7 +110,9 @@ impl Context {
         }
         self.vault.question_bytes = bytes;
         self.vault.questions.insert(serial, asked);
-        self.wake_after(serial, self.settings.timeouts.handshake);
+        if !is_proposed {
+            self.wake_after(serial, self.settings.timeouts.handshake);
+        }
         self.put_question(serial);
     }
 
