@@ -4,6 +4,7 @@
 //! `fuzz/` runs the same harness under libFuzzer.
 
 mod bounds;
+mod buffers;
 mod courses;
 mod decoders;
 mod disk_room;

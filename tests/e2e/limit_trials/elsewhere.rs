@@ -4,6 +4,7 @@
 pub const TESTS: &str = "
 crates/client/src/zone/events.rs the_librarys_own_events_have_a_bound_too CLIENT_EVENT_BYTES
 crates/core/src/services/maps/cache.rs a_full_cache_drops_what_is_not_read_and_keeps_what_is MAP_CACHE_BYTES
+crates/core/src/services/movement/backlog.rs a_receiver_is_owed_the_courses_of_a_most_of_players OWED_COURSES
 crates/core/src/vault/scores/mod.rs a_full_board_takes_no_new_player_and_still_changes_old_scores BOARD_SCORES
 crates/host/src/cupid/rates.rs many_sources_cannot_grow_the_table CUPID_REQUESTS
 crates/host/src/ssh/tests.rs a_dial_that_gets_no_answer_names_its_step_and_leaves_nothing DIAL_STEP_TIME
@@ -70,12 +71,10 @@ tests/properties/bounds.rs a_node_has_a_most_of_instances_of_all_templates INSTA
 tests/properties/bounds.rs a_player_has_a_most_of_versions PLAYER_VERSIONS
 tests/properties/bounds.rs an_import_that_pauses_for_too_long_loses_its_parts IMPORT_PAUSE_TIME
 tests/properties/bounds.rs the_last_descriptors_go_to_a_few_operators_and_a_few_strangers SPARE_CONNECTIONS
+tests/properties/buffers.rs a_peer_that_falls_too_far_behind_gets_a_new_session_and_its_watch_a_gap CONTROL_BUFFER_BYTES
+tests/properties/buffers.rs a_relay_drops_what_its_link_has_no_room_for RELAY_BUFFER_BYTES
+tests/properties/buffers.rs packets_for_a_copy_are_dropped_when_too_many_wait REPLICA_BUFFER_BYTES
 tests/properties/disk_room.rs the_reserve_of_the_vaults_disk_is_for_players_and_deletions DISK_RESERVE_BYTES
 tests/properties/overload.rs a_question_past_the_vaults_queue_times_out_though_the_vault_works_on VAULT_QUEUE
 tests/properties/packets.rs a_peers_channel_that_is_displaced_hears_of_the_peers_limit UNFINISHED_PEER_SIGN_INS
-";
-
-/// No test goes past these. The list may only get shorter.
-pub const UNTRIED: &str = "
-OWED_COURSES REPLICA_BUFFER_BYTES CONTROL_BUFFER_BYTES RELAY_BUFFER_BYTES
 ";

@@ -79,9 +79,6 @@ fn each_row_of_the_page_has_a_trial_or_a_named_test() {
         assert!(source.contains(&format!("fn {test}(")), "{file} has no test {test}");
         covered.extend(limits);
     }
-    for name in elsewhere::UNTRIED.split_whitespace() {
-        assert!(covered.insert(name), "{name} has a test now; take it off the untried");
-    }
     let page = include_str!("../../../docs/limits.md").lines();
     let rows =
         BTreeSet::from_iter(page.filter_map(|line| line.strip_prefix("| `")?.split('`').next()));

@@ -74,3 +74,20 @@ impl<To: Ord + Clone> Backlogs<To> {
         Err(Code::SlowConsumer.because(message).with("limit", OWED_COURSES.name))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_receiver_is_owed_the_courses_of_a_most_of_players() {
+        let (mut backlogs, world) = (Backlogs::default(), WorldName::fixed("town"));
+        let player = |number: usize| number.to_string().parse().unwrap();
+        for number in (0..OWED_COURSES.value).chain([0]) {
+            backlogs.owe(&(), &world, &player(number));
+        }
+        assert!(backlogs.check(&()).is_ok());
+        backlogs.owe(&(), &world, &player(OWED_COURSES.value));
+        assert_eq!(backlogs.check(&()).unwrap_err().error, Code::SlowConsumer);
+    }
+}
