@@ -19,6 +19,7 @@ use zonemesh::cli::demo::count::{Count, create_players};
 use super::oracle::Oracle;
 use super::player::Player;
 use super::server::{self, Servers};
+use super::stall::STUCK;
 use crate::support::PATIENCE;
 
 pub struct Game {
@@ -82,7 +83,7 @@ impl Game {
     pub fn halt(&mut self) {
         self.halt.cancel();
         let players = std::mem::take(&mut self.players).join_all();
-        let halted = Handle::current().block_on(timeout(PATIENCE, players));
+        let halted = Handle::current().block_on(timeout(STUCK, players));
         halted.expect("a request never got its reply");
     }
 

@@ -1,4 +1,4 @@
-//! Five real nodes, a thousand players on the client library and every service, under a fault every
+//! Five real nodes, a crowd of players on the client library and every service, under a fault every
 //! second or two.
 //!
 //! `CHAOS_SECONDS` sets the length, `CHAOS_PLAYERS` the crowd's size, and `CHAOS_SEED` the faults and
@@ -47,6 +47,8 @@ const NODES: [&str; 5] = ["alpha", "beta", "gamma", "delta", "epsilon"];
 /// A run has a handoff for each player and each so many seconds of its length. A slow machine
 /// takes longer to reach them; it does not fail.
 const SECONDS_A_HANDOFF: u64 = 15;
+/// A debug build is over ten times slower, and would keep each request waiting for seconds at the vault.
+const PLAYERS: u64 = if cfg!(debug_assertions) { 250 } else { 1000 };
 /// The mean time between two actions of one player.
 const PAUSE: Duration = Duration::from_millis(if cfg!(debug_assertions) { 1600 } else { 1150 });
 const TICK: Duration = Duration::from_millis(50);
@@ -80,7 +82,7 @@ fn run_as_set(extras: Extras) {
     let setting = |name| env::var(name).ok().map(|text| text.parse().expect(name));
     let seconds = setting("CHAOS_SECONDS").unwrap_or(12);
     let seed = setting("CHAOS_SEED").unwrap_or(1);
-    let players = setting("CHAOS_PLAYERS").unwrap_or(1000);
+    let players = setting("CHAOS_PLAYERS").unwrap_or(PLAYERS);
     println!("CHAOS_SECONDS={seconds} CHAOS_SEED={seed} CHAOS_PLAYERS={players}");
     with_runtime(|| run(seconds, seed, players, extras));
 }
