@@ -118,7 +118,10 @@ pub fn offer(zone: &mut Zone, env: &mut Env) -> Option<Draft> {
     let member = zone.any_owner(env)?;
     let own: PlayerId = format!("p{}", member.player).parse().unwrap();
     let offers = env.disks.vault.offers();
-    let (command, fields, path, changes) = match env.rng.below(10) {
+    // Few offers are for one player, so that player often declines.
+    let is_invited = env.disks.vault.offers().any(|it| it.terms.to.as_ref() == Some(&own));
+    let kind = if is_invited && env.rng.percent(50) { 1 } else { env.rng.below(10) };
+    let (command, fields, path, changes) = match kind {
         0 => {
             let fields = format!(r#""market":"{}","limit":2"#, env.rng.one_of(&MARKETS));
             return Some(Draft::plain("offer-list", fields));
@@ -157,7 +160,7 @@ fn terms(env: &mut Env, maker: &Member) -> Option<String> {
         r#"{"kind":"potion","count":2}"#,
     ]);
     let whom = match moves::anyone(env) {
-        to if to != maker.player && env.rng.percent(30) => format!(r#""to":"p{to}""#),
+        to if to != maker.player && env.rng.percent(50) => format!(r#""to":"p{to}""#),
         _ => format!(r#""market":"{}""#, env.rng.one_of(&MARKETS)),
     };
     let ttl = env.rng.one_of(&[1, 300, 1500, 5000, 5000]);
