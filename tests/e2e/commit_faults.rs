@@ -8,6 +8,7 @@ use crate::commits::Tithe;
 use crate::records::{put, record, write};
 use crate::scene::*;
 use crate::support::{Link, Mesh, Zone, eventually, eventually_eq};
+use crate::trade_faults::wait_for_disk;
 
 /// The tithe on gamma, which has no copy of the vault and can be cut off.
 fn tithe() -> (Mesh, Tithe) {
@@ -25,9 +26,7 @@ fn heal(mesh: &Mesh) {
 fn stop_before_the_vault(mesh: &Mesh, it: &mut Tithe) -> u64 {
     mesh.links_of("gamma").for_each(Link::cut);
     let id = it.send();
-    // Chat with an `op` is answered after a sync.
-    let synced = it.zone.send_op("sync", "publish", json!({"channel": "sync", "data": 0}));
-    it.zone.reply_ok(synced);
+    wait_for_disk(&mut it.zone);
     id
 }
 
@@ -154,6 +153,26 @@ fn a_commit_counts_once_wherever_its_node_is_killed() {
         assert_eq!(reply["versions"]["bank"], record(&mut it.zone, "bank")["version"]);
         assert_eq!(it.zone.reply_ok(load)["state"], 3);
         it.assert_paid(&mesh["alpha"], true);
+    }
+}
+
+#[test]
+fn a_restart_does_not_freeze_the_players_of_a_commit_that_was_answered() {
+    for is_paid in [true, false] {
+        let (mut mesh, mut it) = tithe();
+        if !is_paid {
+            put(&mut it.zone, "bank", json!(0));
+        }
+        let id = it.send();
+        assert_eq!(it.zone.reply(id)["status"], is_paid);
+        mesh["gamma"].kill();
+        mesh.links_of("gamma").for_each(Link::cut);
+        mesh["gamma"].start();
+        it.zone = resume(&mesh["gamma"], &it.zone, "Forest").0;
+        let save = it.zone.send("save", json!({"players": [it.ann.with(json!({"state": 1}))]}));
+        wait_for_disk(&mut it.zone);
+        heal(&mesh);
+        it.zone.reply_ok(save);
     }
 }
 

@@ -67,8 +67,6 @@ impl Players {
         }
     }
 
-    /// Nothing waits for these writes. If they are lost, so is the confirmation of the entry, and the
-    /// vault gives its verdict again.
     pub(super) fn handle_decision(&mut self, cx: &mut Context, decision: &Decision) {
         for RecordChange { record, is_trading, .. } in &decision.proposal.players {
             let holding = self.holdings.get_mut(&record.player);
@@ -84,7 +82,7 @@ impl Players {
                 }
                 // The vault has posted the letters that this version sends.
                 next_version(&mut holding.record);
-                cx.write_lazily(self.row_of(&record.player));
+                cx.write(self.row_of(&record.player));
             }
             self.wake_loads(cx, &record.player);
         }
@@ -92,7 +90,7 @@ impl Players {
         for (player, possessions) in decision.outcome.iter().flat_map(|(_, traders)| traders) {
             if let Some(holding) = self.holdings.get_mut(player).filter(|it| !it.record.guest) {
                 Arc::make_mut(&mut holding.record.belongings).set_possessions(possessions.clone());
-                cx.write_lazily(self.row_of(player));
+                cx.write(self.row_of(player));
             }
         }
     }

@@ -161,6 +161,11 @@ impl Context {
 
     pub(super) fn handle_confirmed(&mut self, entry: u64) {
         for decision in self.journal.confirm(entry) {
+            // A restart must not freeze players again whom their zone has been told are free.
+            if decision.proposal.owners().next().is_some() {
+                self.journal.flush(&mut self.gate);
+                self.gate.await_all();
+            }
             self.emit(NodeEvent::Decided(decision));
         }
         self.held_replies.release(&mut self.gate, self.journal.confirmed());
