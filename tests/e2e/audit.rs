@@ -116,9 +116,7 @@ fn it_names_a_currency_that_does_not_add_up_until_that_is_accepted() {
     forest.ok("logout", ann.held());
     let node = &mut mesh["alpha"];
     node.terminate();
-    let db = rusqlite::Connection::open(node.state().join("vault.db")).unwrap();
-    assert_eq!(db.execute("UPDATE rows SET value = x'00' WHERE key = 'players/ann'", []), Ok(1));
-    drop(db);
+    node.damage_player("ann");
     node.start();
     let mut operator = node.operator();
     assert_says(&operator.err("audit", json!({}), "player-unreachable")["message"], "damaged");

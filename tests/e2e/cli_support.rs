@@ -138,9 +138,7 @@ fn audit_goes_through_every_step_and_fails_on_a_finding_until_that_is_accepted()
     assert_eq!(json_of(node, "audit --until 1h")["gains"], json!([]));
 
     node.terminate();
-    let db = rusqlite::Connection::open(node.state().join("vault.db")).unwrap();
-    assert_eq!(db.execute("UPDATE rows SET value = x'00' WHERE key = 'players/ann'", []), Ok(1));
-    drop(db);
+    node.damage_player("ann");
     node.start();
     node.operator().ok("player-put", json!({"player": "ann", "state": 1}));
     for line in ["audit", "audit --json", "audit --accept"] {

@@ -147,9 +147,7 @@ fn an_audit_shows_its_progress_findings_totals_and_who_gained_most() {
 
         let node = &mut mesh["alpha"];
         node.terminate();
-        let db = rusqlite::Connection::open(node.state().join("vault.db")).unwrap();
-        assert_eq!(db.execute("UPDATE rows SET value = x'00' WHERE key = 'players/8'", []), Ok(1));
-        drop(db);
+        node.damage_player("8");
         browser.wait_for("#lost", "does not answer");
         node.start();
         mesh.settle();

@@ -211,6 +211,13 @@ impl Node {
         eventually("the state is deleted", || fs::remove_dir_all(self.state()).is_ok());
     }
 
+    /// Makes a player's row unreadable. The node must be stopped.
+    pub fn damage_player(&self, player: &str) {
+        let db = rusqlite::Connection::open(self.state().join("vault.db")).unwrap();
+        let damage = "UPDATE rows SET value = x'00' WHERE key = 'players/' || ?";
+        assert_eq!(db.execute(damage, [player]), Ok(1));
+    }
+
     /// What all its runs have printed.
     pub fn log(&self) -> String {
         fs::read_to_string(self.folder().join("log")).unwrap_or_default()

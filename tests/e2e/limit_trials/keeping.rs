@@ -40,9 +40,7 @@ pub fn findings(stage: &mut Stage) {
 
     let node = &mut stage.mesh["alpha"];
     node.terminate();
-    let db = rusqlite::Connection::open(node.state().join("vault.db")).unwrap();
-    assert_eq!(db.execute("UPDATE rows SET value = x'00' WHERE key = 'players/ann'", []), Ok(1));
-    drop(db);
+    node.damage_player("ann");
     node.start();
     let mut operator = node.operator();
     operator.ok("player-put", json!({"player": "ann", "state": 1}));

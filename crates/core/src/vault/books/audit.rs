@@ -207,9 +207,11 @@ impl<T: Tables> JobContext<'_, T> {
             return Ok(audit.count.report);
         }
         let (audits, checked) = (&mut self.vault.books.audits, audit.count.report.checked);
-        audits.last = audits.last.max(self.now.0) + 1;
         // An audit keeps its number, so that a request whose reply was lost can be repeated.
-        let number = d.after.unwrap_or(audits.last);
+        let number = d.after.unwrap_or_else(|| {
+            audits.last = audits.last.max(self.now.0) + 1;
+            audits.last
+        });
         audits.asked.insert(number, Audit { asked_at: mono, ..audit });
         Ok(Audited { next: Some(number), checked, ..Audited::default() })
     }
