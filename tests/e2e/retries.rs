@@ -1,6 +1,7 @@
 //! `op`: repeating a request whose reply was lost.
 
 use serde_json::{Value, json};
+use zonemesh::model::limits::named;
 
 use crate::scene::*;
 use crate::support::{Mesh, Player, Zone, eventually_eq};
@@ -111,4 +112,30 @@ fn an_op_is_forgotten_after_the_resume_and_ticket_time() {
     let started = std::time::Instant::now();
     eventually_eq(|| once(&mut zone, "leave", "logout", &ann.held())["error"].take(), "not-yours");
     assert!(started.elapsed().as_secs() >= 2);
+}
+
+#[test]
+fn the_latest_ops_of_a_zone_that_is_away_outlast_their_time() {
+    let mesh = Mesh::plan(ONE).timeout("resume", "4s").timeout("ticket", "1s").start();
+    let (node, limit) = (&mesh["alpha"], named::AWAY_OP_BYTES.value);
+    let point = json!({"scores": [{"board": "b", "player": "ann", "score": 1, "keep": "sum"}]});
+    let add = |zone: &mut Zone, op| once(zone, op, "commit", &point)["scores"][0]["score"].take();
+
+    let mut away = node.zone_of_run("away");
+    assert_eq!(add(&mut away, "first"), 1);
+    let line = json!({"channel": "c", "data": 1});
+    let ids = (0..limit / 256).map(|n| away.send_op(&n.to_string(), "publish", line.clone()));
+    let last = ids.last().unwrap();
+    away.reply_ok(last);
+    assert_eq!(add(&mut away, "last"), 2);
+    drop(away);
+
+    // A zone that stays shows when the time of all those is over.
+    let mut forest = node.world("Forest");
+    let bob = forest.login("bob").held();
+    eventually_eq(|| once(&mut forest, "leave", "logout", &bob)["error"].take(), "not-yours");
+
+    let mut back = node.zone_of_run("away");
+    assert_eq!((add(&mut back, "last"), add(&mut back, "first")), (json!(2), json!(3)));
+    eventually_eq(|| add(&mut back, "last"), 4);
 }

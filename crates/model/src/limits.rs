@@ -166,6 +166,8 @@ limits! {
     OP_BYTES = 256 * MIB;
     /// Those replies, before the oldest give up the states of their players.
     OP_STATE_BYTES = 32 * MIB;
+    /// Those replies that are kept past their time, because their zones are out of touch.
+    AWAY_OP_BYTES = 4 * MIB;
     /// A node's latest batches of changes whose replies the vault keeps too.
     KEPT_BATCHES = 1024;
     /// A node's logins that the vault has been asked for, and has yet to answer.

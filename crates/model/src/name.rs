@@ -296,6 +296,10 @@ impl RunId {
     pub fn unnamed(random: u64) -> Self {
         Self(format!("unnamed-{random:016x}").into())
     }
+
+    pub fn is_unnamed(&self) -> bool {
+        self.0.starts_with("unnamed-")
+    }
 }
 
 /// Parses a JSON string, or the digits of a JSON integer, without a copy in between.

@@ -6,6 +6,9 @@
 //! A reply that grants a player contains their state and inbox, and a rush of such replies would
 //! leave no room for any other receipt. So the oldest receipts drop the state and the inbox, which
 //! can be read from the record again.
+//!
+//! A zone that is frozen or cut off repeats its requests whenever it is back. So a receipt that has
+//! had its time goes only if its zone is in touch, or to make room for newer ones of that kind.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
@@ -16,7 +19,7 @@ use super::Context;
 use super::receipt::{Fields, grants_player};
 use super::replies::Caller;
 use crate::ConnId;
-use crate::model::limits::{OP_STATE_BYTES, REQUESTS_IN_FLIGHT, named};
+use crate::model::limits::{AWAY_OP_BYTES, OP_STATE_BYTES, REQUESTS_IN_FLIGHT, named};
 use crate::model::{Json, Moment, PlayerId};
 use crate::part::NodeEvent;
 use crate::stored::{OpKey, Receipt, Write};
@@ -32,6 +35,8 @@ pub(crate) struct Receipts {
     ages: VecDeque<(Moment, OpKey)>,
     /// How many of `ages`, from the front, have no state left to give up.
     lean: usize,
+    /// Receipts that have had their time, and their sizes, newest first.
+    overdue: VecDeque<(OpKey, usize)>,
     bytes: usize,
     /// The key of each receipt, by the journal entry that the receipt stands for.
     by_entry: BTreeMap<u64, OpKey>,
@@ -60,8 +65,12 @@ impl Receipts {
         Some((op.clone(), self.all.get(op)?.1.clone()))
     }
 
-    fn after(&self, entry: u64) -> Vec<OpKey> {
-        self.by_entry.range(entry + 1..).map(|(_, op)| op.clone()).collect()
+    /// Removes the receipts of the journal's entries after that one.
+    fn take_after(&mut self, entry: u64) -> Vec<(OpKey, Receipt)> {
+        let ops = Vec::from_iter(self.by_entry.range(entry + 1..).map(|(_, op)| op.clone()));
+        let taken = ops.into_iter().filter_map(|op| self.remove(&op).map(|it| (op, it))).collect();
+        self.overdue.retain(|(op, _)| self.all.contains_key(op));
+        taken
     }
 
     pub fn abandon_doubts(&mut self, conn: ConnId) {
@@ -158,10 +167,8 @@ impl Context {
 
     /// A reply that has waited for the vault is kept for its whole time from now on.
     pub(super) fn renew_receipts(&mut self) {
-        for op in self.receipts.after(self.journal.confirmed()) {
-            if let Some(receipt) = self.receipts.remove(&op) {
-                self.receipts.insert(self.now.mono, op, receipt);
-            }
+        for (op, receipt) in self.receipts.take_after(self.journal.confirmed()) {
+            self.receipts.insert(self.now.mono, op, receipt);
         }
     }
 
@@ -171,8 +178,7 @@ impl Context {
 
     /// Drops the receipts of the journal's entries after `entry`, which the vault will never take.
     pub(super) fn forget_receipts_after(&mut self, entry: u64) {
-        for op in self.receipts.after(entry) {
-            self.receipts.remove(&op);
+        for (op, _) in self.receipts.take_after(entry) {
             self.write(Write::Receipt(op, None));
         }
     }
@@ -224,15 +230,38 @@ impl Context {
             && let Some((made, op)) = self.receipts.ages.pop_front()
         {
             self.receipts.lean = self.receipts.lean.saturating_sub(1);
-            if self.receipts.all.get(&op).is_some_and(|(latest, _)| *latest == made)
-                && let Some(receipt) = self.receipts.remove(&op)
-            {
-                match self.must_wait_for(receipt.entry) {
-                    true => self.receipts.insert(now, op, receipt),
-                    false => self.write_lazily(Write::Receipt(op, None)),
-                }
+            let Some((_, receipt)) = self.receipts.all.get(&op).filter(|it| it.0 == made) else {
+                continue;
+            };
+            if self.must_wait_for(receipt.entry) {
+                self.receipts.insert(now, op, receipt.clone());
+            } else if op.0.is_unnamed() || grants_player(&receipt.command) {
+                // Nobody can repeat the one, and the other's player has gone to rest meanwhile.
+                self.receipts.remove(&op);
+                self.write_lazily(Write::Receipt(op, None));
+            } else {
+                let size = receipt.size(&op);
+                self.receipts.overdue.push_front((op, size));
             }
         }
+        self.drop_overdue_receipts();
+    }
+
+    fn drop_overdue_receipts(&mut self) {
+        let in_touch = self.conns.runs_in_touch(self.now.mono, self.receipt_life() / 2);
+        let (mut overdue, mut bytes) = (std::mem::take(&mut self.receipts.overdue), 0);
+        overdue.retain(|(op, size)| {
+            let is_kept = !in_touch.contains(&op.0) && {
+                bytes += size;
+                bytes <= AWAY_OP_BYTES
+            };
+            if !is_kept {
+                self.receipts.remove(op);
+                self.gate.write_lazily(Write::Receipt(op.clone(), None));
+            }
+            is_kept
+        });
+        self.receipts.overdue = overdue;
     }
 
     pub fn receipt_bytes(&self) -> usize {

@@ -10,7 +10,7 @@ use super::pressure::Stall;
 use super::send_buffer::SendBuffer;
 use super::{Role, Zone};
 use crate::model::limits::{Limit, UNREAD_BYTES, UNREAD_REPLY_BYTES, named};
-use crate::model::{Moment, NodeName, WorldName};
+use crate::model::{Moment, NodeName, RunId, WorldName};
 use crate::stored::Site;
 use crate::wire::{EM, FrameCodec, put_frame};
 use crate::{ConnId, DIALECT, Origin, Output};
@@ -27,6 +27,7 @@ pub(crate) struct Conn {
     pub origin: Origin,
     pub role: Role,
     pub(super) inbox: BytesMut,
+    opened: Moment,
     pub(super) heard: Moment,
     /// Why the other side has gone, while what it sent before is still being read.
     pub(super) ending: Option<String>,
@@ -80,6 +81,7 @@ impl Conns {
             origin,
             role: Role::Stranger,
             inbox: BytesMut::new(),
+            opened: now,
             heard: now,
             ending: None,
             stall: None,
@@ -174,6 +176,20 @@ impl Conns {
             Role::Zone(zone) => Some((*conn, &**zone)),
             _ => None,
         })
+    }
+
+    /// The runs that have been connected for all of that time, and heard within it.
+    pub(in crate::context) fn runs_in_touch(
+        &self,
+        now: Moment,
+        time: Duration,
+    ) -> BTreeSet<&RunId> {
+        let steady = self.all.values().filter(|it| it.opened + time < now && now < it.heard + time);
+        let runs = steady.filter_map(|state| match &state.role {
+            Role::Zone(zone) => Some(&zone.run),
+            _ => None,
+        });
+        runs.collect()
     }
 
     pub fn receive(&mut self, now: Moment, conn: ConnId, bytes: BytesMut) {
