@@ -72,8 +72,10 @@ fn builds_follow_each_other_and_each_keeps_its_players_through_a_restart_of_the_
     let mut builds = vec![mesh["alpha"].world("Town")];
     for build in ["second", "third"] {
         builds.last_mut().unwrap().login(build);
+        let started = std::time::Instant::now();
         let (mut zone, request) = successor(&mesh["alpha"], build, json!({}));
         zone.reply_ok(request);
+        assert!(started.elapsed().as_secs() >= 9, "a slow zone has no time for its last save");
         builds.push(zone);
     }
     mesh["alpha"].restart();

@@ -23,7 +23,7 @@ use crate::worlds::{Entered, WorldOptions};
 /// by no more than this.
 const SYNC_TIME: Duration = Duration::from_millis(400);
 /// How long a successor waits for the last save of a world that neither hands a player over nor ends.
-const LAST_SAVE_TIME: Duration = Duration::from_secs(2);
+const LAST_SAVE_TIME: Duration = Duration::from_secs(10);
 /// How often a successor looks whether the state has passed to it.
 const INHERITING_PAUSE: Duration = Duration::from_millis(5);
 
