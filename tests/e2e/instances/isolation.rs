@@ -1,6 +1,7 @@
 //! Isolation, by whichever means this host has. `tests/interop/isolation.rs` tries each, in depth.
 
 use std::fs;
+use std::path::Path;
 
 use serde_json::json;
 
@@ -115,4 +116,23 @@ fn many_servers_share_the_nodes_folder_and_leave_only_their_files_in_it() {
     let mut names = Vec::from_iter(fs::read_dir(folder).unwrap().map(|it| it.unwrap().file_name()));
     names.sort();
     assert_eq!(names, ["keys", "log", "peers.toml", "saves", "state", "visits"]);
+}
+
+#[test]
+fn a_killed_servers_temporary_files_go_and_its_data_stays_also_after_a_restart_of_the_node() {
+    let script = format!("touch $HOME/saved && mktemp; {SERVE}");
+    let mut mesh = Mesh::plan(ONE).build().start_with(&arena(&script, ""));
+    let node = &mut mesh["alpha"];
+    let world = node.zone().ok("world-start", keyed("a"))["world"].take();
+    let log = node.operator().ok("instance-log", json!({"world": world}));
+    let temporary = Path::new(log["text"].as_str().unwrap().lines().next().unwrap());
+    node.kill();
+    node.start();
+    assert!(temporary.exists(), "{log}");
+
+    mesh.servers().iter().for_each(|server| server.kill());
+    let node = &mesh["alpha"];
+    eventually("it has ended", || node.instances().is_empty());
+    let left = fs::read_dir(node.state().join("instances/arena")).unwrap();
+    assert_eq!(Vec::from_iter(left.map(|it| it.unwrap().file_name())), ["saved"]);
 }

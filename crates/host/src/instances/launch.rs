@@ -2,17 +2,19 @@
 
 use std::env;
 use std::ffi::{OsStr, OsString};
-use std::fs::DirBuilder;
+use std::fs::{self, DirBuilder};
 use std::io::{self, PipeWriter, Write};
 use std::net::{Shutdown, SocketAddr};
+use std::ops::RangeInclusive;
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::DirBuilderExt;
 use std::os::unix::net::UnixStream;
-use std::path::{self, Path, PathBuf};
+use std::path::{self, PathBuf};
 use std::sync::Mutex;
 
 use anyhow::{Context, anyhow};
 use tokio::process::{Child, Command};
+use tracing::warn;
 
 use super::exec::ExecSpec;
 use super::helper::{Helper, wait_for_start};
@@ -23,7 +25,7 @@ use super::{lock, procfs, relay};
 use crate::config::{Config, PLACEHOLDERS};
 use crate::mesh::process::{Launch, Process};
 use crate::mesh::stored::Serial;
-use crate::model::{Json, digest};
+use crate::model::{Json, WorldName, digest};
 use crate::wire::{Code, Failure};
 
 const UNWRITABLE: &str = "cannot write to the state folder";
@@ -120,10 +122,24 @@ impl Launcher {
         let ports = lock(&self.ports).take(recipe.ports.clone(), recipe.port_span)?;
         drop(turn);
         self.spawn(id, launch, config, *ports.start()).map_err(|cause| {
-            lock(&self.ports).free(ports);
-            self.logs.close(&launch.world);
+            self.clean_up(id, &launch.world, ports);
             Code::StartFailed.because(format!("{cause:#}"))
         })
+    }
+
+    /// Takes back all that an instance was given, once none of its processes is left.
+    pub fn clean_up(&self, id: Serial, world: &WorldName, ports: RangeInclusive<u16>) {
+        lock(&self.ports).free(ports);
+        self.logs.close(world);
+        // The template of an adopted instance is not known here.
+        for data in fs::read_dir(&self.data).into_iter().flatten().flatten() {
+            let temporary = data.path().join(temporary_folder(id));
+            if temporary.exists()
+                && let Err(error) = fs::remove_dir_all(&temporary)
+            {
+                warn!("cannot remove {}: {error}", temporary.display());
+            }
+        }
     }
 
     fn spawn(
@@ -202,7 +218,13 @@ impl Launcher {
         let mut values = Vec::from_iter(PLACEHOLDERS.into_iter().zip(values));
         let more = Vec::from_iter(recipe.more_ports().map(|(it, n)| (it, (port + n).to_string())));
         values.extend(more.iter().map(|(name, port)| (name.as_str(), OsStr::new(port))));
-        let mut env = inherited(recipe.isolate, &data);
+        let mut env = inherited(recipe.isolate);
+        // An isolated server cannot write in the user's home, and under the unit the stores are there.
+        if recipe.isolate || env::var_os("STATE_DIRECTORY").is_some() {
+            let temporary = data.join(temporary_folder(id));
+            DirBuilder::new().mode(0o700).create(&temporary).context(UNWRITABLE)?;
+            env.extend([("HOME".into(), (&data).into()), ("TMPDIR".into(), temporary.into())]);
+        }
         env.extend(recipe.env.iter().map(|(name, value)| (name.into(), fill(value, &values))));
         let own: [(&str, OsString); 9] = [
             ("ZONEMESH_ADDRESS", self.listen.to_string().into()),
@@ -226,8 +248,13 @@ impl Launcher {
     }
 }
 
+/// The name of an instance's `TMPDIR`, in its template's data folder.
+fn temporary_folder(id: Serial) -> String {
+    format!(".tmp-{:x}", id.0)
+}
+
 /// The variables that a server has before its template's are added.
-fn inherited(is_isolated: bool, data: &Path) -> Vec<(OsString, OsString)> {
+fn inherited(is_isolated: bool) -> Vec<(OsString, OsString)> {
     let is_passed = |name: &str| {
         if is_isolated {
             HARMLESS_VARIABLES.contains(&name) || name.starts_with("LC_")
@@ -239,10 +266,6 @@ fn inherited(is_isolated: bool, data: &Path) -> Vec<(OsString, OsString)> {
         Vec::from_iter(env::vars_os().filter(|(name, _)| is_passed(&name.to_string_lossy())));
     // Its terminal is only a log, where nothing can be redrawn.
     env.push(("TERM".into(), "dumb".into()));
-    // An isolated server cannot write in the user's home, and under the unit the stores are there.
-    if is_isolated || env::var_os("STATE_DIRECTORY").is_some() {
-        env.extend(["HOME", "TMPDIR"].map(|name| (name.into(), data.into())));
-    }
     env
 }
 

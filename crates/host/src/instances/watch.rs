@@ -169,13 +169,9 @@ impl Watch {
             }
         }
         watched.wait_for_relay(RELAY_PATIENCE).await;
-        let (launcher, ports) = (self.launcher.clone(), watched.process.ports());
+        let (id, launcher, ports) = (self.id, self.launcher.clone(), watched.process.ports());
         drop(watched);
-        aside(move || {
-            lock(&launcher.ports).free(ports);
-            launcher.logs.close(&world);
-        })
-        .await;
+        aside(move || launcher.clean_up(id, &world, ports)).await;
         self.report(News::Gone);
     }
 
