@@ -3,6 +3,7 @@
 use std::thread;
 use std::time::Duration;
 
+use serde::{Serialize, Serializer};
 use serde_json::json;
 use tokio::runtime::{Builder, Handle};
 use tokio::task::{JoinSet, spawn_blocking};
@@ -71,5 +72,32 @@ fn players_on_three_nodes_pay_into_one_record_while_they_are_saved_and_no_coin_i
     assert_eq!(bank["records"][0]["value"], 9 * 80);
     for id in nodes.into_iter().flat_map(players) {
         assert_eq!(operator.ok("player-get", json!({"player": id}))["state"], 1);
+    }
+}
+
+#[tokio::test]
+async fn a_save_undoes_no_later_state_and_a_trade_sets_both_at_once() {
+    /// Stands for another thread, which acts after `save` has read the state.
+    struct Meanwhile<'a>(&'a Player);
+    impl Serialize for Meanwhile<'_> {
+        fn serialize<S: Serializer>(&self, fields: S) -> Result<S::Ok, S::Error> {
+            self.0.set_state(&2).unwrap();
+            fields.serialize_unit()
+        }
+    }
+
+    let mesh = Mesh::start(&["alpha"]);
+    let options = Options::default().address(mesh["alpha"].address()).token(ZONE_TOKEN);
+    let (zone, _events) = Zone::connect(options).await.unwrap();
+    zone.register("Town", "town:1", ()).await.unwrap();
+    let (ann, bob) = (zone.login("ann", ()).await.unwrap(), zone.login("bob", ()).await.unwrap());
+    ann.set_state(&1).unwrap();
+    ann.save(Meanwhile(&ann)).await.unwrap();
+    assert_eq!(ann.state().unwrap(), Some(2));
+
+    zone.trade(&[(&ann, 0), (&bob, 2)]).await.unwrap();
+    for (player, coins) in [(ann, 0), (bob, 2)] {
+        assert_eq!(player.state().unwrap(), Some(coins));
+        mesh["alpha"].wait_for_stored(player.id(), &json!(coins), false);
     }
 }

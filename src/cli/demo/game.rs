@@ -146,9 +146,8 @@ impl Game {
         let coins = fastrand::u64(2..=25);
         let Some(left) = givers.coins.checked_sub(coins) else { return Ok(()) };
 
-        giver.set_state(&Purse { coins: left })?;
-        taker.set_state(&Purse { coins: takers.coins.saturating_add(coins) })?;
-        if zone.save(&[giver, taker]).await.is_ok() {
+        let [less, more] = [left, takers.coins.saturating_add(coins)].map(|coins| Purse { coins });
+        if zone.trade(&[(giver, less), (taker, more)]).await.is_ok() {
             let (giver, taker) = (giver.id().into(), taker.id().into());
             _ = self.news.send(News::Trade { giver, taker, coins });
         } else {

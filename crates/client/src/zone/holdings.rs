@@ -35,8 +35,8 @@ pub(super) enum Change {
     Refused,
 }
 
-/// How many commits had succeeded at some time. One may succeed on the driver's thread between the
-/// reading of a state and the queueing of its request.
+/// How many commits had succeeded, and states had been set, at some time. Another thread may do either
+/// between the reading of a state and the queueing of its request.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Moment(u64);
 
@@ -56,6 +56,8 @@ struct Holding {
     committing: bool,
     /// When their last commit succeeded.
     committed: Moment,
+    /// When the game last set their state.
+    set: Moment,
     /// The node no longer has the player for this zone. That is not reported as a loss while a
     /// departure is unanswered, since the departure may be the cause.
     missing: bool,
@@ -223,6 +225,12 @@ impl Holdings {
         self.now
     }
 
+    pub fn note_set(&mut self, held: &Held) {
+        self.now.0 += 1;
+        let now = self.now;
+        self.at(&held.id, Some(held.epoch)).into_iter().for_each(|holding| holding.set = now);
+    }
+
     /// Gives the fields that a request may be sent with now, or refuses it.
     pub fn screen(&mut self, command: &str, body: Json, made: Moment) -> Result<Json, Failure> {
         let is_frozen = |it: &Holding, entry: &Entry| {
@@ -284,7 +292,7 @@ impl Holdings {
     }
 
     /// Notes a request that has been queued.
-    pub fn asked(&mut self, command: &str, body: &Json) -> AffectedPlayers {
+    pub fn asked(&mut self, command: &str, body: &Json, made: Moment) -> AffectedPlayers {
         let mut affected = AffectedPlayers::default();
         if grants(command) {
             self.grants += 1;
@@ -298,10 +306,10 @@ impl Holdings {
             if state.is_some() && command == "save" {
                 holding.saved.clone_from(&state);
             }
-            if state.is_some() && (departs(command) || command == "save") {
-                // Remember this state, or the logout after an eviction would save an older one over
-                // it.
-                *locked(&holding.held.state) = state.take();
+            // Remember this state, or the logout after an eviction would save an older one over it.
+            let sent = state.take_if(|_| departs(command) || command == "save");
+            if sent.is_some() && holding.set <= made {
+                *locked(&holding.held.state) = sent;
             }
             if departs(command) || command == "commit" {
                 holding.departures += usize::from(departs(command));
@@ -424,6 +432,7 @@ impl Holdings {
                 trades: 0,
                 committing: false,
                 committed: Moment::default(),
+                set: Moment::default(),
                 missing: false,
                 course: None,
                 exchanges: 0,

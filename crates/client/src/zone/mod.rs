@@ -158,7 +158,17 @@ impl Zone {
         }
     }
 
-    /// Saves all of these players or none: both sides of a trade, for one.
+    /// Sets the states of these players in one step, and saves all or none. Between two calls of
+    /// [`Player::set_state`], another thread could write half of the trade.
+    pub async fn trade(&self, sides: &[(&Player, impl Serialize)]) -> Result<(), Error> {
+        let made = self.moment();
+        let entry =
+            |(player, state): &(&Player, _)| player.entry(BTreeMap::from([("state", state)]));
+        let players = sides.iter().map(entry).collect::<Result<Vec<_>, _>>()?;
+        self.call_made_at(made, "save", BTreeMap::from([("players", players)])).await.map(drop)
+    }
+
+    /// Saves all of these players or none.
     pub async fn save(&self, players: &[&Player]) -> Result<(), Error> {
         let made = self.moment();
         self.call_made_at(made, "save", party(players)).await.map(drop)

@@ -146,20 +146,27 @@ impl Player {
 
     /// Sets what each later save, handoff and logout sends, the logout of an eviction too.
     pub fn set_state(&self, state: &impl Serialize) -> Result<(), Error> {
-        let state = to_raw_value(state)?.into();
-        *locked(&self.held.state) = Some(state);
-        Ok(())
+        let state = to_raw_value(state)?;
+        self.change_state(|_| Ok(state))
     }
 
     /// Sets these fields of a state that is an object. Its other fields stay byte for byte, also those
     /// that this game has no type for.
     pub fn set_fields(&self, fields: &impl Serialize) -> Result<(), Error> {
         let fields = to_raw_value(fields)?;
-        let mut state = locked(&self.held.state);
-        *state = Some(match state.as_ref().filter(|state| state.as_str() != "null") {
-            Some(state) => joined(state, fields)?.into(),
-            None => joined(json!({}), fields)?.into(),
-        });
+        self.change_state(|state| match state.filter(|state| state.as_str() != "null") {
+            Some(state) => joined(state, fields),
+            None => joined(json!({}), fields),
+        })
+    }
+
+    fn change_state(
+        &self,
+        change: impl FnOnce(Option<&Json>) -> Result<Box<RawValue>, Error>,
+    ) -> Result<(), Error> {
+        let (mut zone, mut state) = (self.zone.state(), locked(&self.held.state));
+        *state = Some(change(state.as_ref())?.into());
+        zone.holdings.note_set(&self.held);
         Ok(())
     }
 

@@ -117,7 +117,7 @@ impl ZoneState {
         match self.screen(call, made) {
             Ok(call) => match self.holdings.defer(&call.command, &call.body) {
                 Some(party) => self.deferred.push(Deferred { call, party, waiter }),
-                None => self.queue(call, Waiter::Game(waiter)),
+                None => self.queue(call, made, Waiter::Game(waiter)),
             },
             Err(error) => drop(waiter.send(Err(error))),
         }
@@ -155,7 +155,7 @@ impl ZoneState {
     pub fn autosave(&mut self, body: Json) -> Result<oneshot::Receiver<Answer>, Error> {
         let (waiter, answer) = oneshot::channel();
         let call = Call { command: "save".into(), body, retry: Retry::Never };
-        self.queue(self.check(call)?, Waiter::Autosave(waiter));
+        self.queue(self.check(call)?, self.holdings.moment(), Waiter::Autosave(waiter));
         Ok(answer)
     }
 
@@ -167,7 +167,7 @@ impl ZoneState {
     /// Queues a request of the library's own, which a full queue must not keep out.
     fn post(&mut self, command: String, body: Json, retry: Retry, waiter: Waiter) {
         match self.check(Call { command, body, retry }) {
-            Ok(call) => self.queue(call, waiter),
+            Ok(call) => self.queue(call, self.holdings.moment(), waiter),
             Err(error) => report(&error),
         }
     }
@@ -180,14 +180,14 @@ impl ZoneState {
         Ok(call)
     }
 
-    fn queue(&mut self, call: Call, waiter: Waiter) {
+    fn queue(&mut self, call: Call, made: Moment, waiter: Waiter) {
         self.last_serial += 1;
         self.pending_bytes += call.body.size();
         self.resuming += usize::from(matches!(waiter, Waiter::Resumption));
         let affected = match waiter {
             // It is no trade, and its states must not replace those that the game has set since.
             Waiter::Autosave(_) => AffectedPlayers::default(),
-            _ => self.holdings.asked(&call.command, &call.body),
+            _ => self.holdings.asked(&call.command, &call.body, made),
         };
         self.pending.insert(self.last_serial, Pending { call, affected, waiter });
         self.unsent.push_back(self.last_serial);
