@@ -3,6 +3,8 @@
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
+use anstream::eprintln;
+
 use super::output::{counted, print};
 use crate::config::Config;
 use crate::host::backup::{self, Written};

@@ -34,9 +34,9 @@ pub fn run(config: &Path, args: Args) -> anyhow::Result<()> {
         let request = Request::new(&args.command, &args.body);
         Ok(connection.send(request).await?)
     })?;
-    let printed = print(json_line(reply.as_str()));
+    print(json_line(reply.as_str()))?;
     if let Some(refusal) = reply.refusal() {
         bail!(plain(refusal));
     }
-    printed
+    Ok(())
 }

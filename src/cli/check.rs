@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use anstream::eprintln;
+
 use super::output::{counted, print};
 use crate::config::Config;
 

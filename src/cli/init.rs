@@ -5,6 +5,7 @@
 use std::fmt::Display;
 use std::path::Path;
 
+use anstream::eprintln;
 use anyhow::Context;
 use russh::keys::{PrivateKey, PublicKey};
 

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
+use anstream::eprintln;
 use serde_json::json;
 use serde_json::value::RawValue;
 

@@ -42,6 +42,7 @@ mod watch;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use anstream::eprintln;
 use clap::{Parser, Subcommand};
 
 use crate::config::{ConfigError, DEFAULT_PATHS};

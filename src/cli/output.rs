@@ -15,7 +15,13 @@ pub use crate::host::log::plain;
 #[error("standard output was closed")]
 pub struct ReaderGone;
 
+/// A command goes on when nobody reads this any more, so that it leaves no change half made.
 pub fn print(line: impl Display) -> anyhow::Result<()> {
+    stream(line).or_else(|error| if error.is::<ReaderGone>() { Ok(()) } else { Err(error) })
+}
+
+/// For a command whose output is all that it does, and that ends with its reader.
+pub fn stream(line: impl Display) -> anyhow::Result<()> {
     match writeln!(io::stdout(), "{line}") {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Err(ReaderGone.into()),
         written => written.context("cannot write to standard output"),

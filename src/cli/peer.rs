@@ -3,6 +3,7 @@
 
 use std::path::Path;
 
+use anstream::eprintln;
 use anyhow::Context;
 use russh::keys::PublicKey;
 

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use anstream::eprintln;
 use anyhow::Context;
 use serde::de::IgnoredAny;
 use serde_json::json;

@@ -3,6 +3,8 @@
 
 use std::collections::BTreeSet;
 
+use anstream::eprintln;
+
 use super::output::plain;
 
 /// More notes than these would bury the result.

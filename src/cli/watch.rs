@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
+use anstream::eprintln;
 use anyhow::Context;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
 use super::operator;
-use super::output::{json_line, print};
+use super::output::{json_line, stream};
 use crate::client::{Inbox, Incoming};
 use crate::model::ChannelName;
 
@@ -32,7 +33,7 @@ pub fn run(config: &Path, args: Args) -> anyhow::Result<()> {
 pub async fn print_events(mut inbox: Inbox) -> anyhow::Result<()> {
     loop {
         if let Incoming::Event(event) = inbox.next().await? {
-            print(json_line(event.as_str()))?;
+            stream(json_line(event.as_str()))?;
         }
     }
 }

@@ -98,7 +98,10 @@ fn a_failed_export_leaves_the_file_as_it_was() {
     export(node, &["--player", "zed"]).ends(1, &["\"zed\"", "no-such-player"]);
     export(node, &["--player", "zed", "--from", "all"]).ends(1, &["all has no player", "zed"]);
     export(node, &["--from", "log"]).ends(1, &["not a zonemesh backup"]);
-    node.cli(&["players", "export", "all", "--from", "./all"]).ends(1, &["replace the backup"]);
+    for (file, what) in [("all", "backup"), ("state/vault.db", "store"), ("keys/node", "key")] {
+        node.cli(&["players", "export", file]).ends(1, &[&format!("replace the {what}")]);
+        node.cli(&["map", "export", "Land", file]).ends(1, &[&format!("replace the {what}")]);
+    }
     node.kill();
     export(node, &[]).ends(1, &["the node is not running"]);
     assert_eq!(fs::read_to_string(node.folder().join("out")).unwrap(), "earlier");
@@ -194,4 +197,19 @@ fn an_item_that_a_later_line_frees_is_imported_and_one_that_another_keeps_is_rep
         let stored = node.operator().ok("player-get", json!({"player": player}));
         assert_eq!(stored["inventory"]["items"], json!([wand(number)]));
     }
+}
+
+#[test]
+fn an_import_goes_on_when_nobody_reads_what_it_prints() {
+    let mesh = Mesh::start(&["alpha"]);
+    let (node, mut forest) = (&mesh["alpha"], mesh["alpha"].world("Forest"));
+    forest.login("0");
+    let lines = String::from_iter((0..3000).map(|n| format!("{{\"player\":\"{n}\"}}\n")));
+    fs::write(node.folder().join("many"), lines).unwrap();
+    let (reader, closed) = std::io::pipe().unwrap();
+    drop(reader);
+    let mut import = node.command(&["players", "import", "many"]);
+    import.current_dir(node.folder()).stderr(closed.try_clone().unwrap()).stdout(closed);
+    assert_eq!(import.status().unwrap().code(), Some(1), "the player who is online is skipped");
+    node.operator().ok("player-get", json!({"player": "2999"}));
 }

@@ -98,7 +98,7 @@ fn setup_makes_a_mesh_and_adds_a_host_and_names_what_fails() {
             name,
             &format!(
                 "cd /etc/zonemesh; cp {catalogue} .; echo \"# it's \\$HOME\" >>items.toml
-             sed -i '1i items = \"items.toml\"' peers.toml; zonemesh reload"
+             sed -i '1i items = \"items.toml\"' peers.toml; chmod 640 peers.toml; zonemesh reload"
             ),
         );
     }
@@ -118,6 +118,7 @@ fn setup_makes_a_mesh_and_adds_a_host_and_names_what_fails() {
     );
     let items = |name| site.folder.read(&format!("{name}/etc/zonemesh/items.toml"));
     assert_eq!(items("delta"), items("alpha"));
+    assert_eq!(site.folder.mode("delta/etc/zonemesh/peers.toml"), 0o640);
 
     assert!(site.on_the_laptop(&four).ok().starts_with("This node is alpha."));
     assert_eq!(secrets(), before);

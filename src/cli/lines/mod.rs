@@ -5,7 +5,7 @@ mod spool;
 
 use std::path::Path;
 
-pub use self::sink::Sink;
+pub use self::sink::{Sink, export_file};
 pub use self::spool::{Line, Spool};
 
 /// The one field of the line that opens an export of what players share, with the format's version.

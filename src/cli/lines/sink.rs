@@ -1,13 +1,15 @@
 //! Where the lines of an export go. A file appears only when it has them all.
 
-use std::io::{self, IsTerminal, Write};
+use std::fs::File;
+use std::io::{self, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail};
+use anyhow::{Context, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::is_standard;
-use crate::cli::output::{json_line, print, progress_bar};
+use crate::cli::output::{json_line, print, progress_bar, stream};
+use crate::host::backup;
 use crate::host::scratch::WholeFile;
 
 pub struct Sink {
@@ -18,15 +20,8 @@ pub struct Sink {
 }
 
 impl Sink {
-    pub fn open(path: &Path, backup: Option<&Path>) -> anyhow::Result<Self> {
-        let is_same = |other: &Path| {
-            path.canonicalize().is_ok_and(|it| other.canonicalize().ok() == Some(it))
-        };
-        if backup.is_some_and(is_same) {
-            bail!("the export would replace the backup that it is read from; name another file");
-        }
-        let file = (!is_standard(path)).then(|| WholeFile::create(path));
-        let file = file.transpose().with_context(|| unwritable(path))?;
+    pub fn open(path: &Path) -> anyhow::Result<Self> {
+        let file = (!is_standard(path)).then(|| export_file(path)).transpose()?;
         let to_terminal = file.is_none() && io::stdout().is_terminal();
         Ok(Self { path: path.into(), file, to_terminal, progress: ProgressBar::hidden() })
     }
@@ -44,8 +39,8 @@ impl Sink {
         self.progress.inc(1);
         match &mut self.file {
             Some(file) => writeln!(file, "{line}").with_context(|| unwritable(&self.path)),
-            None if self.to_terminal => print(json_line(&line)),
-            None => print(line),
+            None if self.to_terminal => stream(json_line(&line)),
+            None => stream(line),
         }
     }
 
@@ -58,6 +53,25 @@ impl Sink {
         file.finish().with_context(|| unwritable(&self.path))?;
         print(format!("exported {what} to {}", self.path.display())).map(|()| true)
     }
+}
+
+/// A slip of the hand, such as a forgotten `--from`, must not cost a backup, a store or a key.
+pub fn export_file(path: &Path) -> anyhow::Result<WholeFile> {
+    let mut start = Vec::new();
+    if path.is_file() {
+        let read = File::open(path).and_then(|file| file.take(32).read_to_end(&mut start));
+        read.with_context(|| unwritable(path))?;
+    }
+    for (magic, what) in
+        [(backup::MAGIC, "backup"), ("SQLite format", "store"), ("-----BEGIN", "key")]
+    {
+        ensure!(
+            !start.starts_with(magic.as_bytes()),
+            "the export would replace the {what} {}; name another file",
+            path.display()
+        );
+    }
+    WholeFile::create(path).with_context(|| unwritable(path))
 }
 
 fn counter() -> ProgressBar {

@@ -9,11 +9,11 @@ use anyhow::{Context, ensure};
 use serde_json::json;
 
 use super::{csv_file, is_of_kind};
+use crate::cli::lines::export_file;
 use crate::cli::output::{counted, print, progress_bar};
 use crate::cli::{WrongUsage, operator};
 use crate::client::Connection;
 use crate::game::map::{Area, Cell, Corner, Legend, MapName, SIDE, Spot, SuperCell, color};
-use crate::host::scratch::WholeFile;
 use crate::model::limits::named;
 use crate::wire::map::{Exported, MapExport, MapInfo};
 
@@ -44,7 +44,7 @@ pub fn run(config: &Path, args: &Args) -> anyhow::Result<()> {
     });
     let area = area.transpose()?;
     let unwritable = || format!("cannot write {}", args.file.display());
-    let mut file = WholeFile::create(&args.file).with_context(unwritable)?;
+    let mut file = export_file(&args.file)?;
     let land = operator::session(config, async |node, _| fetch(&node, &args.name, area).await)?;
 
     let cells = || land.cells().filter(|(spot, _)| area.is_none_or(|area| area.contains(*spot)));

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use anstream::eprintln;
 use anyhow::Context;
 use serde_json::json;
 
@@ -30,7 +31,7 @@ pub struct Args {
 pub fn run(config: &Path, mut args: Args) -> anyhow::Result<()> {
     args.players.sort();
     args.players.dedup();
-    let sink = Sink::open(&args.file, args.from.as_deref())?;
+    let sink = Sink::open(&args.file)?;
     let mut export = Export { sink, players: 0, online: 0 };
     match &args.from {
         Some(backup) => export.read_backup(backup, &args.players)?,

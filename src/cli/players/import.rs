@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
+use anstream::eprintln;
 use anyhow::{bail, ensure};
 use futures_util::{StreamExt, stream};
 

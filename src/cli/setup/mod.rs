@@ -84,8 +84,14 @@ impl<'a> Found<'a> {
                 "[ -e {path} ] || printf %s {text} | install -D -m 644 /dev/stdin {path}\n"
             );
         }
+        // A template's `env` may have secrets, which only root and the node may then read.
+        let public = model.host.run("read its settings", &format!("find -L {FILE} -perm -o=r"))?;
+        let mode = match public.trim() {
+            "" => "640 -g $(id -g zonemesh 2>/dev/null || id -g)",
+            _ => "644",
+        };
         script +=
-            &format!("printf %s {} | install -D -m 644 /dev/stdin {FILE}", quoted(&model.text));
+            &format!("printf %s {} | install -D -m {mode} /dev/stdin {FILE}", quoted(&model.text));
         self.host.run(&format!("take the settings of {}", model.name()), &script).map(drop)
     }
 }

@@ -24,7 +24,7 @@ pub struct Args {
 }
 
 pub fn run(config: &Path, args: &Args) -> anyhow::Result<()> {
-    let mut sink = Sink::open(&args.file, args.from.as_deref())?;
+    let mut sink = Sink::open(&args.file)?;
     let counts = match &args.from {
         Some(backup) => {
             let contents = Contents::of(backup)?;

@@ -17,7 +17,7 @@ use crate::store::{Draft, Image, Store, read_node_copy};
 
 pub(super) const FORMAT_VERSION: u64 = 2;
 
-const MAGIC: &str = "zonemesh backup ";
+pub const MAGIC: &str = "zonemesh backup ";
 const CHECKSUM_BYTES: u64 = 32;
 /// Far more than either line of the head needs.
 const LINE_BYTES: u64 = 4096;

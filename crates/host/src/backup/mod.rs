@@ -14,7 +14,7 @@ mod restore;
 use std::io;
 use std::path::Path;
 
-pub use self::archive::{Archive, Manifest};
+pub use self::archive::{Archive, MAGIC, Manifest};
 pub use self::contents::Contents;
 pub use self::dated::write_dated;
 pub use self::error::Error;
