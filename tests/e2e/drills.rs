@@ -50,6 +50,8 @@ fn type_line(mesh: &Mesh, host: &str, line: &str) -> Ran {
     let mut shell = Command::new("sh");
     shell.args(["-ec", &format!("{stand_ins}\n{line}"), BINARY]);
     shell.current_dir(mesh[host].folder()).env_remove("STATE_DIRECTORY");
+    let backups = fs::read_dir(mesh[host].folder().join("backups")).into_iter().flatten();
+    shell.envs(backups.map(|entry| ("BACKUP", entry.unwrap().path())).max());
     Ran::of(shell)
 }
 
