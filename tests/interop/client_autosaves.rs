@@ -20,7 +20,8 @@ fn javascript_and_python_autosave_1100_players() {
         for (const player of await Promise.all(ids.map((player) => zone.login({ player })))) player.state = "js";
         zone.autosave(500);
         setTimeout(() => process.exit(1), 30_000).unref();
-        for (const player of ids) while ((await zone.call("load", { player })).state !== "js");
+        const loaded = () => Promise.all(ids.map((player) => zone.call("load", { player })));
+        while ((await loaded()).some(({ state }) => state !== "js"));
         await zone.close();
     })"#;
     let python = r#"
@@ -31,10 +32,10 @@ async def main():
         for player in await asyncio.gather(*map(zone.login, range(1100))):
             player.state = "py"
         zone.autosave(0.5)
+        loads = lambda: (zone.call("load", {"player": player}) for player in range(1100))
         async with asyncio.timeout(30):
-            for player in range(1100):
-                while (await zone.call("load", {"player": player}))["state"] != "py":
-                    pass
+            while any(it["state"] != "py" for it in await asyncio.gather(*loads())):
+                pass
 asyncio.run(main())"#;
     let mesh = Mesh::start(&["alpha"]);
     for program in [["node", "-e", javascript], ["python3", "-Bc", python]] {

@@ -109,6 +109,7 @@ pub fn quarantine(stage: &mut Stage) {
         mesh["beta"].kill();
         mesh["alpha"].start();
         let mut forest = mesh["alpha"].world(&format!("Forest{visit}"));
+        eventually_eq(|| forest.status()["vault_problem"].take(), Value::Null);
         let forced = Player::of(&forest.ok("login", json!({"player": "bob", "force": true})));
         forest.ok("logout", forced.held());
         mesh.start_all();
