@@ -183,3 +183,22 @@ fn a_successor_is_not_refused_for_a_world_that_its_node_hears_of_late() {
     let (mut new, request) = successor(&mesh["beta"], "new:1", json!({}));
     new.reply_ok(request);
 }
+
+#[test]
+fn a_zone_that_loses_a_race_for_the_name_does_not_take_its_successor_with_it() {
+    let mesh = Mesh::plan(TWO).proxied().start();
+    mesh.link("alpha", "beta").delay(std::time::Duration::from_millis(180));
+    let [mut first, mut second] = ["alpha", "beta"].map(|node| mesh[node].zone());
+    let mut watcher = mesh["beta"].zone();
+    let mut address = || watcher.call("world-resolve", town(json!({})))["address"].take();
+    first.send("world-register", town(json!({"address": "first:1"})));
+    eventually_eq(|| first.call("world-resolve", town(json!({})))["address"].take(), "first:1");
+    let race = second.send("world-register", town(json!({"address": "second:1"})));
+    eventually_eq(&mut address, "first:1");
+
+    let (mut new, request) = successor(&mesh["beta"], "new:1", json!({}));
+    second.reply(race);
+    drop((first, second));
+    new.reply_ok(request);
+    assert_eq!(address(), "new:1");
+}

@@ -317,17 +317,12 @@ impl Worlds {
     }
 
     /// Closes a newly registered world whose name an older one has turned out to have.
-    pub fn give_up_if_lost(
-        &mut self,
-        cx: &mut Context,
-        conn: ConnId,
-        world: &WorldName,
-    ) -> Handled {
-        if self.world_of(conn, world).is_ok_and(|hosted| hosted.superseded)
-            && let Ok(winner) = self.resolve(world)
+    pub fn give_up_if_lost(&mut self, cx: &mut Context, site: &Site) -> Handled {
+        if self.hosted.get(site).is_some_and(|hosted| hosted.superseded)
+            && let Ok(winner) = self.resolve(&site.world)
         {
-            let failure = taken(world, winner.node);
-            self.close_world(cx, &world.into(), "another zone was first");
+            let failure = taken(&site.world, winner.node);
+            self.close_world(cx, site, "another zone was first");
             return Err(failure);
         }
         Ok(())

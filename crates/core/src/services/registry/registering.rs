@@ -99,11 +99,13 @@ impl Registry {
             return;
         };
         let Some(caller) = cx.finish(request) else { return };
-        let is_empty = uses.players.in_world(&(&world).into()).next().is_none();
+        // The name itself may be a successor's by now.
+        let own = uses.worlds.world_of(conn, &world).ok().map(|hosted| hosted.site());
+        let empty = own.filter(|site| uses.players.in_world(site).next().is_none());
         if inherits.is_none() {
             inherit_state(cx, uses, conn, &world);
         }
-        match if is_empty { uses.worlds.give_up_if_lost(cx, conn, &world) } else { Ok(()) } {
+        match empty.map_or(Ok(()), |site| uses.worlds.give_up_if_lost(cx, &site)) {
             Ok(()) => self.announce(cx, uses, &caller, &world, "is up"),
             Err(failure) => cx.fail(&caller, failure),
         }
