@@ -61,6 +61,17 @@ fn questions_wait_for_a_vault_that_is_behind_but_not_for_one_that_stands_still()
 }
 
 #[test]
+fn an_unknown_ticket_is_refused_by_a_vault_that_is_behind_and_not_put_off_for_ever() {
+    let time = Timeouts::default().handshake * 6;
+    let claim = format!(r#""claim","d":{{"ticket":"{}"}}"#, "0".repeat(32));
+    for (jobs, error) in [(1, "bad-ticket"), (0, "in-transit")] {
+        let mut pair = with_a_slow_vault();
+        crowd(&mut pair, time.as_secs() as usize / 2);
+        assert_eq!(errors(&mut pair, &[&claim], jobs, time), [error]);
+    }
+}
+
+#[test]
 fn a_question_past_the_vaults_queue_times_out_though_the_vault_works_on() {
     let mut pair = with_a_slow_vault();
     (0..VAULT_QUEUE / REQUESTS_IN_FLIGHT).for_each(|_| crowd(&mut pair, REQUESTS_IN_FLIGHT));

@@ -8,6 +8,7 @@ use super::{Handoffs, Uses};
 use crate::ConnId;
 use crate::context::{Caller, Context, Handled};
 use crate::model::{Epoch, Json, Locale, PlayerId, Record, TicketHash, WorldName};
+use crate::net::stream::Lane;
 use crate::players::Occupant;
 use crate::stored::{Arrival, Custody, Held, Pass, Serial};
 use crate::vault::Question;
@@ -150,9 +151,15 @@ impl Handoffs {
         proof: &Proof,
         claim: Serial,
     ) {
-        if let Proof::Ticket(ticket) = *proof
-            && let Some(later) = uses.players.extended_seat_deadline(cx, ticket)
-        {
+        let later = match *proof {
+            // Its repeat would only go to the back of the vault's queue, and time out again.
+            _ if self.is_unknown(cx, uses, proof, claim) => {
+                cx.extended_vault_deadline(Lane::Records)
+            }
+            Proof::Ticket(ticket) => uses.players.extended_seat_deadline(cx, ticket),
+            Proof::Player(_) => None,
+        };
+        if let Some(later) = later {
             return cx.wake_at(claim, later);
         }
         self.retry_claim(cx, uses, proof, claim);
